@@ -1,0 +1,212 @@
+"""One rule on the raw features, exactly as in the textbook, at O(nonzeros) a row."""
+
+import math
+
+import numpy as np
+
+from regretless._engine.growth import Regrouping
+from regretless._engine.learner import LIVE, Learner, Linear
+from regretless._engine.sampling import sample_weight
+from regretless._engine.scaler import Scaler
+from regretless._ground import lanes
+from regretless._ground.jit import kernel, rare, sums_in_any_order
+from regretless._ground.struct import Floats, Slots, aligned_zeros
+from regretless._rows import Rows, Shape
+from regretless.domains import Domain
+from regretless.losses import Loss
+from regretless.rules import Rule
+
+# What is kept per weight. The last two only for per-coordinate rules.
+_WEIGHT, _TALLY, _SQUARES, _LAST_ROW = range(4)
+_SMALLEST_SCALE = 1e-200
+
+
+class Descent(Learner):
+    """Projected gradient descent on ``loss + l2 / 2 * |w|**2``. The intercept is a weight too.
+
+    The penalty and a ball shrink every weight in every row, so both are applied lazily. With one
+    step for all, weights are stored divided by a common ``scale``. With a step per coordinate, the
+    penalty is a proximal step, and a slot catches up on the rows it missed when it is next read.
+    """
+
+    has_steady = False
+    head: Floats  # (outputs, fields, dense columns)
+    tail: Floats  # (slots, outputs, fields)
+    intercept: Floats  # (outputs, fields, 1)
+    rows: int
+    scale: float
+    squared_norm: float
+    largest: float
+    squares: float
+    _loss: Loss
+    _rule: Rule
+    _domain: Domain
+    _l2: float
+    _constant: Floats  # the intercept's feature: 1, or 0 without one
+    _diameter: float
+    _scores: Floats
+    _row_norm: float
+
+    def __init__(
+        self, shape: Shape, loss: Loss, rule: Rule, domain: Domain, l2: float, intercept: bool
+    ) -> None:
+        self._loss, self._rule, self._domain, self._l2 = loss, rule, domain, l2
+        fields = 4 if rule.per_coordinate else 2
+        self.head = np.zeros((shape.outputs, fields, shape.dense))
+        self.intercept = np.zeros((shape.outputs, fields, 1))
+        self.tail = aligned_zeros((shape.sparse, shape.outputs, fields), np.float64)
+        self.scaler, self.scale = Scaler(shape.dense), 1.0
+        self._constant, self._scores = np.full((1, 1), float(intercept)), np.zeros(shape.outputs)
+        # A vocabulary's size depends on how far it has read, which must not change the steps.
+        weights = (1 + shape.dense + (0 if shape.ranked else shape.sparse)) * shape.outputs
+        self._diameter = domain.diameter(1 if rule.per_coordinate else weights)
+
+    def reach(self) -> float:
+        """The domain's diameter. Without one: 1, or how far the weights have come if further."""
+        return self._diameter if self._domain.bounded else math.sqrt(max(self.squared_norm, 1.0))
+
+    def own_step(self, squares: float) -> float:
+        width = self._diameter if self._domain.bounded else 1.0
+        return self._rule.step_size(self.rows, width, squares, squares)
+
+    def slot_weight(self, tail: Floats, slot: int, k: int, scale: float) -> float:
+        weight = tail[slot, k, _WEIGHT] * scale
+        if self._rule.per_coordinate and self._l2 > 0:
+            decay = 1 + self._l2 * self.own_step(tail[slot, k, _SQUARES])
+            weight *= decay ** (tail[slot, k, _LAST_ROW] - self.rows)
+        return self._domain.clip(weight)
+
+    @sums_in_any_order
+    def dense_dot(self, state: Floats, k: int, table: Floats, i: int) -> tuple[float, float]:
+        """A row's product with the weights, and with itself."""
+        score, norm, scale, domain = 0.0, 0.0, self.scale, self._domain
+        for j in range(state.shape[2]):
+            score += domain.clip(state[k, _WEIGHT, j] * scale) * table[i, j]
+            norm += table[i, j] * table[i, j]
+        return score, norm
+
+    def prefetch(self, rows: Rows, i: int) -> None:
+        tail, slots = self.tail, rows.slots
+        for e in rows.span(i):
+            lanes.prefetch(tail, (slots[e], 0, 0))
+
+    def score(self, rows: Rows, i: int, scores: Floats, predictions: Floats) -> None:
+        tail, slots, values, scale = self.tail, rows.slots, rows.values, self.scale
+        for k in range(self._loss.outputs(scores)):
+            score, norm = self.dense_dot(self.head, k, rows.dense, i)
+            constant = self._constant[0, 0]
+            score += self._domain.clip(self.intercept[k, _WEIGHT, 0] * scale) * constant
+            for e in rows.span(i):
+                score += self.slot_weight(tail, slots[e], k, scale) * values[e]
+                norm += values[e] * values[e]
+            scores[k, LIVE], self._scores[k], self._row_norm = score, score, norm + constant
+        self._loss.respond(scores, LIVE, predictions)
+
+    def update(
+        self, rows: Rows, i: int, target: float, slopes: Floats, is_new: bool, is_last: bool
+    ) -> bool:
+        outputs, l2 = self._loss.outputs(self.head), self._l2
+        along, across = 0.0, 0.0  # the loss's gradient times the weights, and times itself
+        for k in range(outputs):
+            along += slopes[k] * self._scores[k]
+            across += slopes[k] * slopes[k] * self._row_norm
+        if not across + self.squares < 1e300:
+            return False
+        old_scale, step = self.scale, 0.0
+        if not self._rule.per_coordinate:
+            gradient = across + l2 * (2 * along + l2 * self.squared_norm)
+            self.largest, self.squares = max(self.largest, gradient), self.squares + gradient
+            step = self._rule.step_size(self.rows + 1, self.reach(), self.largest, self.squares)
+            keep = max(1 - step * l2, 1e-50)
+            grown = keep * (keep * self.squared_norm - 2 * step * along) + step * step * across
+            self.squared_norm, self.scale = max(grown, 0.0), self.scale * keep
+        for k in range(outputs):
+            self.move_dense(self.head, k, rows.dense, i, slopes[k], step, old_scale)
+            self.move_dense(self.intercept, k, self._constant, 0, slopes[k], step, old_scale)
+            self.move_tail(rows, i, k, slopes[k], step, old_scale)
+        factor = self._domain.shrink(self.squared_norm)
+        self.scale, self.squared_norm = self.scale * factor, self.squared_norm * factor * factor
+        if self.scale < _SMALLEST_SCALE:
+            self.fold_scale()
+        weight = sample_weight(self.rows, 64, 256)
+        if weight > 0:
+            self.scaler.absorb(rows.dense, i, weight)
+        self.rows += 1
+        return True
+
+    def moved(
+        self, weight: float, gradient: float, squares: float, step: float, keep: float
+    ) -> float:
+        if self._rule.per_coordinate:
+            step = self.own_step(squares)
+            return self._domain.clip((weight - step * gradient) / (1 + step * self._l2))
+        return self._domain.clip(weight * keep - step * gradient)
+
+    def move_dense(
+        self, state: Floats, k: int, table: Floats, i: int, slope: float, step: float, scale: float
+    ) -> None:
+        keep, inverse, squares = self.scale / scale, 1 / self.scale, 0.0
+        for j in range(state.shape[2]):
+            gradient, weight = slope * table[i, j], self._domain.clip(state[k, _WEIGHT, j] * scale)
+            if self._rule.per_coordinate:
+                squares = state[k, _SQUARES, j] = state[k, _SQUARES, j] + gradient * gradient
+            state[k, _WEIGHT, j] = self.moved(weight, gradient, squares, step, keep) * inverse
+
+    def move_tail(
+        self, rows: Rows, i: int, k: int, slope: float, step: float, scale: float
+    ) -> None:
+        tail, slots, values = self.tail, rows.slots, rows.values
+        keep, inverse, squares = self.scale / scale, 1 / self.scale, 0.0
+        for e in rows.span(i):
+            slot, gradient = slots[e], slope * values[e]
+            weight = self.slot_weight(tail, slot, k, scale)
+            if self._rule.per_coordinate:
+                squares = tail[slot, k, _SQUARES] = tail[slot, k, _SQUARES] + gradient * gradient
+                tail[slot, k, _LAST_ROW] = self.rows + 1
+            tail[slot, k, _WEIGHT] = self.moved(weight, gradient, squares, step, keep) * inverse
+
+    @rare
+    def fold_scale(self) -> None:
+        for k in range(self.head.shape[0]):
+            self.intercept[k, _WEIGHT, 0] *= self.scale
+            for j in range(self.head.shape[2]):
+                self.head[k, _WEIGHT, j] *= self.scale
+            for slot in range(self.tail.shape[0]):
+                self.tail[slot, k, _WEIGHT] *= self.scale
+        self.scale = 1.0
+
+    def tally(self, slot: int, k: int, amount: float) -> None:
+        self.tail[slot, k, _TALLY] += amount
+
+    def tallies(self) -> Floats:
+        return self.tail[:, :, _TALLY]
+
+    def head_model(self) -> Linear:
+        stored = np.concatenate([self.intercept, self.head], axis=2)[:, _WEIGHT].T
+        weights = np.vectorize(self._domain.clip, otypes=[float])(stored * self.scale)
+        return Linear(np.zeros(len(weights) - 1), weights[0] * self._constant[0], weights[1:])
+
+    def tail_weights(self, slots: Slots | slice) -> Floats:
+        cells = self.tail[slots]
+        weights = np.empty(cells.shape[:2])
+        if len(cells):
+            _current_weights(self, cells, weights)
+        return weights
+
+    def regroup(self, outputs: Regrouping) -> None:
+        def regrouped(state: Floats) -> Floats:
+            """``state`` has outputs on its first axis and fields on its second."""
+            moved = outputs.apply(state, 0, signed=False)
+            moved[:, _WEIGHT] *= outputs.sign
+            moved[:, _TALLY] = outputs.apply_to_slopes(state[:, _TALLY], 0)
+            return moved
+
+        self.head, self.intercept = regrouped(self.head), regrouped(self.intercept)
+        self.tail = np.ascontiguousarray(regrouped(self.tail.transpose(1, 2, 0)).transpose(2, 0, 1))
+
+
+@kernel
+def _current_weights(descent: Descent, cells: Floats, weights: Floats) -> None:
+    for slot in range(weights.shape[0]):
+        for k in range(weights.shape[1]):
+            weights[slot, k] = descent.slot_weight(cells, slot, k, descent.scale)

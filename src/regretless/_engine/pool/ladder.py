@@ -1,0 +1,202 @@
+"""Four diagonal AdaGrad learners with a ladder of step sizes, one to a SIMD lane."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regretless._engine.growth import Regrouping, Slotted
+from regretless._engine.scaler import LEEWAY, Scaler
+from regretless._ground import lanes
+from regretless._ground.jit import rare
+from regretless._ground.struct import Floats, Integers, Singles, Slots, aligned_zeros
+from regretless._rows import Rows, Shape
+
+RUNGS = lanes.WIDTH
+BASE_STEPS = (0.2, 1.2, 7.0, 42.0)
+
+# A cell is one cache line of 16 float32: three fields of four lanes, the certificate's float64
+# tally, a slot's gain, and its count of rows (under a penalty only). The gain is negative while it
+# rests on a single value, which may be wild.
+_WEIGHT, _SQUARES, _LAG, _TALLY, _GAIN, _HITS = 0, 4, 8, 12, 14, 15
+_CELL = 16
+_TINY = 1e-30  # keeps 0 / 0 out of a feature's first step
+
+
+class Ladder(Slotted):
+    """AdaGrad on standardised features and a standardised target.
+
+    Each step is damped by the loss's stiffness so that it cannot overshoot. Each rung also keeps
+    its average over rows weighted by ``t**3``, lazily: that is ``weight - lag / mass(t)``, where
+    ``lag`` sums every change times the mass of the rows before it.
+    """
+
+    feature_axes = {"cells": (0,)}  # noqa: RUF012
+    cells: Singles  # (features, outputs, 16)
+    rows: int
+    row_norms: float
+    _tallies: Floats  # the same memory
+    _places: Integers
+    _values: Singles
+    _count: int
+    _directions: Singles
+    _scores: Singles  # (outputs, 2 * RUNGS): the rungs, then their averages
+    _slopes: Singles
+    _stiffness: Singles
+    _base_steps: Singles
+    _unusual: bool
+
+    def __init__(self, shape: Shape) -> None:
+        self._head = 1 + shape.dense
+        self.cells = aligned_zeros((self._head + shape.sparse, shape.outputs, _CELL), np.float32)
+        self._tallies = self.cells.view(np.float64)
+        self._scores = np.zeros((shape.outputs, 2 * RUNGS), np.float32)
+        self._slopes, self._stiffness = np.zeros((2, shape.outputs, RUNGS), np.float32)
+        self._base_steps = np.array(BASE_STEPS, np.float32)
+        self.make_room(self._head)
+
+    def make_room(self, entries: int) -> None:
+        self._places, self._values = np.arange(entries), np.ones(entries, np.float32)
+        self._directions = np.zeros((entries, RUNGS), np.float32)
+
+    def mass(self) -> float:
+        return (self.rows / 65536) ** 4  # scaled so that float32 holds it for any length of stream
+
+    def prefetch(self, rows: Rows, i: int) -> None:
+        cells, slots, head = self.cells, rows.slots, self._head
+        for e in rows.span(i):
+            lanes.prefetch(cells, (head + slots[e], 0, 0))
+
+    def read_dense(self, scaler: Scaler) -> None:
+        values, deviations, gain = self._values, scaler._deviations, scaler.gain
+        for j in range(len(gain)):
+            values[1 + j] = deviations[j] * gain[j]
+
+    def read_tail(self, rows: Rows, i: int) -> None:
+        """Scale each entry by the largest size that its slot has shown."""
+        cells, places, values, head = self.cells, self._places, self._values, self._head
+        slots, raw, count, unusual = rows.slots, rows.values, head, False
+        for e in rows.span(i):
+            place = head + slots[e]
+            value = raw[e] * abs(cells[place, 0, _GAIN])
+            unusual |= (abs(value) > 1.001) | (cells[place, 0, _GAIN] <= 0)
+            places[count], values[count] = place, min(max(value, -LEEWAY), LEEWAY)
+            count += 1
+        self._count, self._unusual = count, unusual
+
+    @rare
+    def adapt_tail(self, rows: Rows, i: int) -> int:
+        """Let slots that are new or out of range change scale. Returns how many were clipped."""
+        cells, raw, clipped = self.cells, rows.values, 0
+        for entry in range(self._head, self._count):
+            place, value = self._places[entry], raw[rows.starts[i] + entry - self._head]
+            gain = cells[place, 0, _GAIN]
+            size = abs(value * gain)
+            if value == 0 or (gain > 0 and size <= 1.001):
+                continue
+            if gain <= 0 and not 1e-4 < size < 1e4:
+                gain = 1.0 if value == 1 else -min(max(1 / abs(value), 1e-37), 1e37)
+            else:
+                gain = abs(gain) / min(max(size, 1.0), LEEWAY)
+                clipped += size > LEEWAY
+            cells[place, 0, _GAIN] = gain
+            self._values[entry] = min(max(value * abs(gain), -1.0), 1.0)
+        return clipped
+
+    def score(self, k: int) -> None:
+        cells, places, values = self.cells, self._places, self._values
+        score, lag = lanes.zeros_like(cells), lanes.zeros_like(cells)
+        for e in range(self._count):
+            score += lanes.load(cells, (places[e], k, _WEIGHT)) * values[e]
+            lag += lanes.load(cells, (places[e], k, _LAG)) * values[e]
+        lanes.store(self._scores, (k, 0), score)
+        lanes.store(self._scores, (k, RUNGS), score - lag * (1 / max(self.mass(), _TINY)))
+
+    def update(self, outputs: int, unit: float) -> None:
+        """Step against ``_slopes``. ``unit`` is the size of a typical score."""
+        cells, places, values, directions = self.cells, self._places, self._values, self._directions
+        count, mass, row_norm = self._count, self.mass(), 0.0
+        self.rows += 1
+        for k in range(outputs):
+            slope, effect, row_norm = lanes.load(self._slopes, (k, 0)), lanes.zeros_like(cells), 0.0
+            for e in range(count):
+                at, gradient = (places[e], k, _SQUARES), slope * values[e]
+                squares = lanes.load(cells, at) + gradient * gradient
+                direction = values[e] / lanes.sqrt(squares + _TINY)
+                lanes.store(cells, at, squares)
+                lanes.store(directions, (e, 0), direction)
+                effect += direction * values[e]
+                row_norm += values[e] * values[e]
+            pace = unit * math.sqrt(self.rows / (self.row_norms + row_norm))
+            step = lanes.load(self._base_steps, (0,)) * pace
+            step = step * slope / (1 + lanes.load(self._stiffness, (k, 0)) * step * effect)
+            for e in range(count):
+                self.subtract(cells, places[e], k, lanes.load(directions, (e, 0)) * step, mass)
+        self.row_norms += row_norm
+
+    def penalise(self, scaler: Scaler, outputs: int, strength: float, unit: float) -> None:
+        """Shrink the row's weights by a proximal step on ``strength / 2 * |raw weights|**2``.
+
+        A slot that few rows touch is shrunk harder, in place of the rows that it sits out.
+        """
+        cells, places, mass = self.cells, self._places, self.mass()
+        pace = unit * math.sqrt(self.rows / self.row_norms)
+        for e in range(1, self._count):
+            place = places[e]
+            if e < self._head:
+                pull = strength * (scaler.gain[e - 1] * scaler.inverse_unit[e - 1]) ** 2
+            else:
+                cells[place, 0, _HITS] += 1
+                pull = strength * cells[place, 0, _GAIN] ** 2 * self.rows / cells[place, 0, _HITS]
+            for k in range(outputs):
+                roots = lanes.sqrt(lanes.load(cells, (place, k, _SQUARES)) + _TINY)
+                shrink = lanes.load(self._base_steps, (0,)) * min(pace * pull, 1e18) / roots
+                change = lanes.load(cells, (place, k, _WEIGHT)) * (shrink / (1 + shrink))
+                self.subtract(cells, place, k, change, mass)
+
+    def subtract(self, cells: Singles, place: int, k: int, change: Any, mass: float) -> None:
+        weight, lag = (place, k, _WEIGHT), (place, k, _LAG)
+        lanes.store(cells, weight, lanes.load(cells, weight) - change)
+        lanes.store(cells, lag, lanes.load(cells, lag) - change * mass)
+
+    @rare
+    def forget(self, first: int, last: int) -> None:
+        for place in range(first, last):
+            for k in range(self.cells.shape[1]):
+                for field in range(_TALLY):
+                    self.cells[place, k, field] = 0
+
+    def gain(self, slot: int) -> float:
+        return self.cells[self._head + slot, 0, _GAIN]
+
+    def trusts(self, slot: int, value: float) -> bool:
+        """Whether a slot's value is known not to be wild."""
+        gain = self.gain(slot)
+        return abs(value) * gain <= LEEWAY if gain > 0 else value in (0.0, 1.0)
+
+    def tally(self, slot: int, k: int, amount: float) -> None:
+        self._tallies[self._head + slot, k, _TALLY // 2] += amount
+
+    def tallies(self) -> Floats:
+        return self._tallies[self._head :, :, _TALLY // 2]
+
+    def average(self, cells: NDArray[Any], rung: int) -> Floats:
+        lag = cells[:, :, _LAG + rung].astype(float) / max(self.mass(), _TINY)
+        return np.asarray(cells[:, :, _WEIGHT + rung] - lag)
+
+    def head_average(self, rung: int) -> Floats:
+        return self.average(self.cells[: self._head], rung)
+
+    def tail_average(self, slots: Slots | slice, rung: int) -> Floats:
+        cells = self.cells[self._head :][slots]
+        return self.average(cells, rung) * np.abs(cells[:, :1, _GAIN])
+
+    def regroup(self, outputs: Regrouping) -> None:
+        cells = outputs.apply(self.cells, 1, signed=False)
+        for field in (_WEIGHT, _LAG):
+            cells[:, :, field : field + RUNGS] *= outputs.sign
+        tallies = outputs.apply_to_slopes(self._tallies[:, :, _TALLY // 2], 1)
+        cells.view(np.float64)[:, :, _TALLY // 2] = tallies
+        cells[:, 0, _GAIN:] = self.cells[:, 0, _GAIN:]
+        self.cells = cells

@@ -1,0 +1,246 @@
+"""The pool: who scores a row, and in what order they learn from it."""
+
+import numpy as np
+
+from regretless._engine.growth import Regrouping
+from regretless._engine.learner import STEADY, Learner, Linear
+from regretless._engine.pool.judge import Judge
+from regretless._engine.pool.ladder import RUNGS, Ladder
+from regretless._engine.pool.members import FIRST_TRACKER, MEMBERS, MIXED, NEWTON, TRACKER_STEPS
+from regretless._engine.pool.mixer import Mixer
+from regretless._engine.pool.newton import Newton
+from regretless._engine.pool.target import TargetScale
+from regretless._engine.sampling import sample_weight
+from regretless._engine.scaler import Scaler
+from regretless._ground.jit import rare
+from regretless._ground.struct import Floats, Slots
+from regretless._rows import Rows, Shape
+from regretless.losses import Loss
+
+_PRIOR_VARIANCE = 1.0  # of a standardised weight, in typical scores squared
+
+
+class Pool(Learner):
+    """A ladder of AdaGrad steps, a second-order model, and three trackers of recent errors."""
+
+    has_steady = True
+    target: TargetScale
+    ladder: Ladder
+    newton: Newton
+    mixer: Mixer
+    judge: Judge
+    offsets: Floats  # (outputs, trackers)
+    rows: int
+    noise: float  # Newton's recent mean absolute error, squared slope and stiffness
+    squared_slope: float
+    stiffness: float
+    _loss: Loss
+    _l2: float
+    _scores: Floats  # (outputs, members)
+    _predictions: Floats
+    _tracker_steps: Floats
+
+    def __init__(self, shape: Shape, loss: Loss, l2: float) -> None:
+        self._loss, self._l2 = loss, l2
+        self.scaler, self.target = Scaler(shape.dense), TargetScale(loss)
+        self.ladder, self.newton = Ladder(shape), Newton(shape)
+        self.mixer, self.judge = Mixer(loss), Judge(loss)
+        self._tracker_steps = np.array(TRACKER_STEPS)
+        self.offsets = np.zeros((shape.outputs, len(TRACKER_STEPS)))
+        self._scores, self._predictions = np.zeros((2, shape.outputs, MEMBERS))
+
+    def prefetch(self, rows: Rows, i: int) -> None:
+        self.ladder.prefetch(rows, i)
+
+    def score(self, rows: Rows, i: int, scores: Floats, predictions: Floats) -> None:
+        loss, ladder, newton, target = self._loss, self.ladder, self.newton, self.target
+        members, steady = self._scores, self.judge.choice()
+        self.scaler.read(rows.dense, i)
+        ladder.read_dense(self.scaler)
+        ladder.read_tail(rows, i)
+        newton.read_dense(self.scaler)
+        newton.read_tail(rows, i, ladder)
+        for k in range(loss.outputs(scores)):
+            ladder.score(k)
+            for rung in range(RUNGS):
+                members[k, rung] = target.anchor + target.unit * ladder._scores[k, rung]
+                average = ladder._scores[k, RUNGS + rung]
+                members[k, MIXED + rung] = target.anchor + target.unit * average
+            members[k, NEWTON] = target.base + newton.gram.dot(newton.weights, k)
+            scores[k, STEADY] = members[k, steady]
+            for m in range(FIRST_TRACKER, MIXED):
+                members[k, m] = scores[k, STEADY] + self.offsets[k, m - FIRST_TRACKER]
+            if not loss.classifies:
+                for m in range(MEMBERS):
+                    members[k, m] = min(max(members[k, m], target.lowest), target.highest)
+                scores[k, STEADY] = members[k, steady]
+        for m in range(MIXED):
+            loss.respond(members, m, self._predictions)
+        self.mixer.mix(self._predictions, scores, predictions)
+
+    def update(
+        self, rows: Rows, i: int, target: float, slopes: Floats, is_new: bool, is_last: bool
+    ) -> bool:
+        scaler, ladder, newton = self.scaler, self.ladder, self.newton
+        weight = sample_weight(self.rows, 1024, 16)
+        self.rows += 1
+        clipped, spoiled = 0, newton._clipped
+        if weight > 0 or scaler._unusual:
+            spoiled |= self.rescale(rows, i, weight) or scaler._clipped > 0
+            clipped += scaler._clipped
+        if ladder._unusual:
+            clipped += ladder.adapt_tail(rows, i)
+        if not self._loss.classifies:
+            target = self.target.observe(target, weight)
+            clipped += self.target._clipped
+            spoiled |= self.target._clipped
+            if self.target._restarted:
+                self.start_afresh()
+        if is_new:
+            self.clips += clipped
+            self.mixer.update(self._scores, self._predictions, target)
+            if weight > 0 and self.judge.record(
+                self._scores, target, weight, not newton.overflowed
+            ):
+                newton.restart()
+        newton.note_seats(rows, i)
+        newton.rows += 1
+        # A clipped value is a lie about the row, and least squares would never forget it.
+        share = 0.0 if spoiled else sample_weight(newton.rows, 512 * (newton.active + 1), 16)
+        if share > 0:
+            self.teach_newton(target, share)
+        if newton.is_due() or is_last:
+            self.refit()
+        if self.target.spread > 0:
+            self.teach_ladder(target)
+            self.teach_trackers(target)
+        return True
+
+    @rare
+    def rescale(self, rows: Rows, i: int, weight: float) -> bool:
+        """Let the columns' statistics see this row. Returns whether any column restarted."""
+        scaler = self.scaler
+        scaler.absorb(rows.dense, i, weight)
+        self.ladder.read_dense(scaler)
+        self.newton.read_dense(scaler)
+        for j in range(len(scaler.gain) if scaler._any_restarted else 0):
+            if scaler._restarted[j]:
+                self.ladder.forget(1 + j, 2 + j)
+                self.newton.forget(1 + j, min(2 + j, self.newton._head))
+        return scaler._any_restarted
+
+    @rare
+    def start_afresh(self) -> None:
+        """The target has new coordinates, so all that was learnt of it is void."""
+        if self.ladder.rows:
+            self.ladder.forget(0, len(self.ladder.cells))
+        self.newton.restart()
+        self.noise, self.squared_slope, self.stiffness, self.mixer.recent_loss = 0.0, 0.0, 0.0, 0.0
+        self.judge.reset()
+        for m in range(MEMBERS):
+            self._scores[0, m] = self.target.base
+            self._loss.respond(self._scores, m, self._predictions)
+        for tracker in range(MIXED - FIRST_TRACKER):
+            self.offsets[0, tracker] = 0.0
+
+    def gradient(self, k: int, m: int, target: float) -> tuple[float, float]:
+        """The slope and stiffness of member ``m``'s loss in output ``k``."""
+        loss, scores, predictions = self._loss, self._scores, self._predictions
+        slope = loss.derive(scores, predictions, k, m, target)
+        return slope, loss.resist(scores, predictions, k, m, target, self.noise)
+
+    @rare
+    def teach_newton(self, target: float, weight: float) -> None:
+        scores, outputs = self._scores, self._loss.outputs(self._scores)
+        squared_slope, mean_stiffness = 0.0, 0.0
+        for k in range(outputs):
+            slope, stiffness = self.gradient(k, NEWTON, target)
+            pull = stiffness * (scores[k, NEWTON] - self.target.base) - slope
+            self.newton.gram.add(k, weight * stiffness, weight * pull)
+            squared_slope += slope * slope / outputs
+            mean_stiffness += stiffness / outputs
+        share = min(8 * weight / (self.newton.rows + 7), 0.25)
+        self.noise += share * (abs(scores[0, NEWTON] - target) - self.noise)
+        self.squared_slope += share * (squared_slope - self.squared_slope)
+        self.stiffness += share * (mean_stiffness - self.stiffness)
+
+    @rare
+    def refit(self) -> None:
+        loss, newton, scale = self._loss, self.newton, self.target
+        dispersion = 1.0 if loss.classifies else self.squared_slope / (self.stiffness + 1e-300)
+        if loss.in_target_units:
+            # The prior is tied to the noise, so it vanishes on data that a line fits exactly.
+            ridge = dispersion / (_PRIOR_VARIANCE * (scale.spread * scale.unit) ** 2 + 1e-300)
+        else:
+            ridge = max(dispersion, 1.0) / _PRIOR_VARIANCE
+        # Other losses were modelled around early, poor scores, so their sums fade.
+        keep = 1.0 if loss.is_squared_error else ((newton.solved_at + 8) / (newton.rows + 8)) ** 0.5
+        newton.solve(self.scaler, self.ladder, ridge, self._l2, keep)
+
+    def teach_ladder(self, target: float) -> None:
+        ladder, scale, outputs = self.ladder, self.target, self._loss.outputs(self._scores)
+        per_slope = 1 / scale.slope_unit
+        for k in range(outputs):
+            for rung in range(RUNGS):
+                slope, stiffness = self.gradient(k, rung, target)
+                ladder._slopes[k, rung] = slope * per_slope
+                ladder._stiffness[k, rung] = stiffness * scale.unit * per_slope
+        ladder.update(outputs, scale.spread)
+        if self._l2 > 0:
+            ladder.penalise(self.scaler, outputs, self._l2 * scale.unit * per_slope, scale.spread)
+
+    def teach_trackers(self, target: float) -> None:
+        for k in range(self._loss.outputs(self._scores)):
+            for tracker in range(MIXED - FIRST_TRACKER):
+                slope, stiffness = self.gradient(k, FIRST_TRACKER + tracker, target)
+                step = self._tracker_steps[tracker]
+                damping = self.stiffness + step * stiffness
+                self.offsets[k, tracker] -= step * slope / damping if damping > 0 else 0.0
+
+    def tally(self, slot: int, k: int, amount: float) -> None:
+        self.ladder.tally(slot, k, amount)
+
+    def tallies(self) -> Floats:
+        return self.ladder.tallies()
+
+    def reserve(self, entries: int) -> None:
+        if len(self.ladder._places) < self.ladder._head + entries:
+            self.ladder.make_room(self.ladder._head + entries)
+
+    def steady_options(self) -> list[int]:
+        return [NEWTON, *range(MIXED, MEMBERS)]
+
+    def choose_steady(self, option: int) -> None:
+        self.judge.steady = option
+
+    def is_settled(self) -> bool:
+        newton = self.newton
+        enough = newton.rows >= 200 * (newton.active + 1)
+        return enough and not newton.overflowed and self.judge.choice() == NEWTON
+
+    def head_model(self) -> Linear:
+        scaler, scale, steady = self.scaler, self.target, self.judge.choice()
+        if steady == NEWTON:
+            head = self.newton._head
+            weights = np.zeros((self.ladder._head, len(self.offsets)))
+            weights[:head] = self.newton.weights[:, :head].T
+            at_centre = scale.base + weights[0] + scaler.mean @ weights[1:]
+            per_unit = weights[1:]
+        else:
+            weights = scale.unit * self.ladder.head_average(steady - MIXED)
+            at_centre, per_unit = scale.anchor + weights[0], weights[1:] * scaler.gain[:, None]
+        return Linear(scaler.centres(), at_centre, per_unit * scaler.inverse_unit[:, None])
+
+    def tail_weights(self, slots: Slots | slice) -> Floats:
+        if (steady := self.judge.choice()) != NEWTON:
+            return self.target.unit * self.ladder.tail_average(slots, steady - MIXED)
+        seated = self.newton.weights[:, self.newton._head :].T
+        wanted = np.arange(len(self.tallies()))[slots] if isinstance(slots, slice) else slots
+        weights = np.zeros((len(wanted), len(self.offsets)))
+        weights[wanted < len(seated)] = seated[wanted[wanted < len(seated)]]
+        return weights
+
+    def regroup(self, outputs: Regrouping) -> None:
+        self.ladder.regroup(outputs)
+        self.newton.regroup(outputs)
+        self.offsets = outputs.apply(self.offsets, 0)

@@ -1,0 +1,66 @@
+"""The pool's view of a numeric target: its level, its scale, and which values to believe."""
+
+import math
+
+import numpy as np
+
+from regretless._engine.scaler import Scaler
+from regretless._ground.jit import rare
+from regretless._ground.struct import Floats, Struct
+from regretless.losses import Loss
+
+
+class TargetScale(Struct):
+    """For classes every field keeps its starting value."""
+
+    scaler: Scaler
+    doubted: bool
+    anchor: float  # the score that predicts the running mean
+    base: float  # the same, held still since the last restart
+    unit: float  # the ladder's scores are in this unit, and its slopes in ``slope_unit``
+    slope_unit: float
+    spread: float  # a typical score, in that unit; 0 while the target is constant
+    lowest: float  # scores beyond these would predict a wild target
+    highest: float
+    _loss: Loss
+    _cell: Floats
+    _restarted: bool
+    _clipped: bool
+
+    def __init__(self, loss: Loss) -> None:
+        self._loss, self.scaler, self._cell = loss, Scaler(1), np.zeros((1, 1))
+        self.unit, self.slope_unit, self.spread = 1.0, 1.0, float(loss.classifies)
+
+    def observe(self, target: float, weight: float) -> float:
+        """Take in a target that stands for ``weight`` rows, and return it clipped."""
+        self._cell[0, 0], self._restarted, self._clipped = target, False, False
+        self.scaler.read(self._cell, 0)
+        return self.absorb(target, weight) if weight > 0 or self.scaler._unusual else target
+
+    @rare
+    def absorb(self, target: float, weight: float) -> float:
+        scaler, loss, first = self.scaler, self._loss, self.scaler.origin[0]
+        if scaler.reach[0] == 0 and not self.doubted and target * first != 0:
+            # Two values cannot outvote each other. If they differ wildly, trust the smaller once.
+            if abs(target) > 1e4 * abs(first):
+                self.doubted, self._clipped = True, True
+                return first
+            if abs(first) > 1e4 * abs(target):
+                self.doubted, scaler.seeded[0], scaler.count[0] = True, 0, 0.0
+        is_first = scaler.seeded[0] == 0
+        scaler.absorb(self._cell, 0, 1.0 if is_first else weight)
+        self._restarted, self._clipped = is_first or scaler._any_restarted, scaler._clipped > 0
+        unit, origin = 1 / scaler.inverse_unit[0], scaler.origin[0]
+        mean = origin + scaler.mean[0] * unit
+        self.anchor = loss.link(mean + loss.prior_count / scaler.count[0])
+        if self._restarted:
+            self.base = self.anchor
+        margin = scaler.gate[0] * unit
+        self.lowest = min(loss.link(mean - margin), self.anchor)
+        self.highest = max(loss.link(mean + margin), self.anchor)
+        if loss.in_target_units:
+            self.unit, self.spread = unit, math.sqrt(scaler.variance[0])
+            self.slope_unit = abs(loss.slope(unit, 0.0)) + abs(loss.slope(-unit, 0.0))
+        else:
+            self.slope_unit, self.spread = unit, float(scaler.reach[0] > 0)
+        return mean + scaler._deviations[0] * unit if self._clipped else target

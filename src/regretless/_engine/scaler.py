@@ -1,0 +1,144 @@
+"""Running centres and spreads that one wild value cannot ruin."""
+
+import math
+
+import numpy as np
+
+from regretless._ground.jit import rare
+from regretless._ground.struct import Floats, Integers, Struct
+
+#: A value is wild beyond this many times a column's range. It is clipped, and the range grows by
+#: the same factor, so a lasting change is accepted after a few rows.
+LEEWAY = 4.0
+#: A column is young until it has changed value this often. Its range is then checked against the
+#: median of those values, because the very first ones may be the wild ones.
+SEEDS = 16
+_YOUNG_LEEWAY = 16.0  # in median deviations
+_COLLAPSE = 200.0  # a young range this many median deviations wide was set by a wild value
+_WIDEST = 1e12  # in units; beyond it, squares would leave the range of float32
+
+
+class Scaler(Struct):
+    """Statistics of each column, in coordinates ``(x - origin) * inverse_unit``.
+
+    The origin is a column's first value and the unit its first change, so nothing depends on the
+    data's own units. ``read`` changes no state; ``absorb`` learns from the row just read.
+    """
+
+    origin: Floats
+    inverse_unit: Floats
+    count: Floats
+    mean: Floats
+    variance: Floats
+    reach: Floats  # the largest deviation accepted; 0 while the column is constant
+    gate: Floats  # deviations beyond this are clipped
+    gain: Floats  # from a deviation to a standardised value
+    seeds: Floats
+    seeded: Integers
+    _deviations: Floats
+    _restarted: Integers  # 1 where ``absorb`` gave a column new coordinates
+    _sorted: Floats
+    _unusual: bool  # ``absorb`` must see this row
+    _clipped: int
+    _any_restarted: bool
+
+    def __init__(self, columns: int) -> None:
+        self.origin, self.inverse_unit = np.full(columns, np.nan), np.ones(columns)
+        self.count, self.mean, self.variance = np.zeros((3, columns))
+        self.reach, self.gate, self.gain, self._deviations = np.zeros((4, columns))
+        self.seeded, self._restarted = np.zeros((2, columns), np.int64)
+        self.seeds, self._sorted = np.zeros((columns, SEEDS)), np.zeros(SEEDS)
+
+    def read(self, table: Floats, i: int) -> None:
+        """Put row ``i``'s deviations from the mean in ``_deviations``. A gap deviates by 0."""
+        origin, inverse_unit, mean, reach = self.origin, self.inverse_unit, self.mean, self.reach
+        deviations = self._deviations
+        self._unusual, self._clipped = False, 0
+        for j in range(len(origin)):
+            deviation = (table[i, j] - origin[j]) * inverse_unit[j] - mean[j]
+            if not abs(deviation) <= reach[j]:
+                self._unusual |= not math.isnan(table[i, j])
+                if not abs(deviation) <= self.gate[j]:
+                    wild = reach[j] > 0 and not math.isnan(deviation)
+                    deviation = math.copysign(reach[j], deviation) if wild else 0.0
+                    self._clipped += wild
+            deviations[j] = deviation
+
+    @rare
+    def absorb(self, table: Floats, i: int, weight: float) -> None:
+        """Learn from row ``i``, which stands for ``weight`` rows, and read it again."""
+        self._clipped, self._any_restarted = 0, False
+        for j in range(len(self.origin)):
+            value, self._restarted[j] = table[i, j], 0
+            if math.isnan(value):
+                continue
+            if self.seeded[j] < SEEDS:
+                self.seed(j, value)
+            if self.reach[j] > _WIDEST:
+                self.restart(j, value, abs(value - self.origin[j]) + 1 / self.inverse_unit[j])
+            deviation = (value - self.origin[j]) * self.inverse_unit[j] - self.mean[j]
+            if abs(deviation) > self.gate[j]:
+                deviation = math.copysign(self.reach[j], deviation)
+                self.reach[j] *= LEEWAY
+                self._clipped += 1
+            self.reach[j] = max(self.reach[j], abs(deviation))
+            self.gate[j] = max(self.gate[j], LEEWAY * self.reach[j])
+            self.count[j] += weight
+            share = weight / self.count[j] if weight > 0 else 0.0
+            self.mean[j] += share * deviation
+            self.variance[j] = (1 - share) * (self.variance[j] + share * deviation * deviation)
+            self._deviations[j] = (1 - share) * deviation
+            # The floor keeps a rare extreme, such as a rare flag's 1, from swamping a row.
+            spread = max(math.sqrt(self.variance[j]), self.reach[j] / 8)
+            self.gain[j] = 1 / spread if spread > 0 else 0.0
+
+    @rare
+    def seed(self, j: int, value: float) -> None:
+        """Set a young column's unit and gate from the median of its first values."""
+        count = max(self.seeded[j], 0)
+        if count == 0:
+            self.origin[j] = value
+        elif value == self.seeds[j, count - 1]:
+            if abs((value - self.origin[j]) * self.inverse_unit[j] - self.mean[j]) <= self.gate[j]:
+                return
+        self.seeds[j, count], self.seeded[j] = value, count + 1
+        centre = self.median(j, math.nan)
+        typical = min(max(self.median(j, centre), 1e-300), 1e300)
+        if count == 0 or math.isnan(typical):
+            return
+        if self.reach[j] == 0:
+            self.inverse_unit[j] = 1 / typical
+        size = typical * self.inverse_unit[j]
+        if self.reach[j] > _COLLAPSE * size or size > _WIDEST:
+            self.restart(j, centre, typical)
+            size = 1.0
+        offset = abs((centre - self.origin[j]) * self.inverse_unit[j] - self.mean[j])
+        self.gate[j] = max(LEEWAY * self.reach[j], offset + _YOUNG_LEEWAY * size)
+
+    @rare
+    def median(self, j: int, centre: float) -> float:
+        """The lower median of the seeds or, given a centre, of their nonzero distances from it."""
+        ordered, count = self._sorted, 0
+        for seed in range(self.seeded[j]):
+            value = self.seeds[j, seed]
+            if value != centre:
+                value, place = value if math.isnan(centre) else abs(value - centre), count
+                while place > 0 and ordered[place - 1] > value:
+                    ordered[place], place = ordered[place - 1], place - 1
+                ordered[place], count = value, count + 1
+        return ordered[(count - 1) // 2] if count else math.nan
+
+    @rare
+    def restart(self, j: int, origin: float, unit: float) -> None:
+        self.origin[j], self.inverse_unit[j] = origin, 1 / unit
+        self.count[j], self.mean[j], self.variance[j] = 1.0, 0.0, 1.0
+        self.reach[j], self.gate[j] = 1.0, LEEWAY
+        self._restarted[j], self._any_restarted = 1, True
+
+    def centres(self) -> Floats:
+        """Each column's mean in its own units, 0 if it has shown no value."""
+        return np.nan_to_num(self.origin + self.mean / self.inverse_unit)
+
+    def spreads(self) -> Floats:
+        """Each column's standard deviation in its own units."""
+        return np.sqrt(self.variance) / self.inverse_unit

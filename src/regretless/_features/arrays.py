@@ -1,0 +1,96 @@
+"""NumPy arrays and SciPy sparse matrices as blocks."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regretless._features.columns import Block, Columns, find_gaps, not_finite
+from regretless._ground.errors import InputError
+from regretless._ground.jit import kernel
+from regretless._rows import Rows
+
+#: A sparse matrix no wider than this is learnt as a dense one, whose columns can be centred.
+_DENSE_WIDTH = 32
+_SOUND, _UNTIDY, _BROKEN = 0, 1, 2
+
+
+def positions(width: int) -> tuple[str, ...]:
+    """The names of an array's columns."""
+    return tuple(map(str, range(width)))
+
+
+def array_block(array: NDArray[Any], columns: Columns | None) -> Block:
+    """A two-dimensional array of real numbers."""
+    if columns is None:
+        columns = Columns("array", positions(array.shape[1]), positions(array.shape[1]))
+    require_width(array.shape[1], columns)
+    if columns.source == "matrix":
+        from scipy import sparse
+
+        return matrix_block(sparse.csr_array(array.astype(float, copy=False)), columns)
+    if columns.numeric != columns.names:
+        raise InputError("this model was learnt from a table with text, so it needs named columns")
+    return Block(columns, array, find_gaps(array, columns.names))
+
+
+def matrix_block(matrix: Any, columns: Columns | None) -> Block:
+    """A SciPy sparse matrix in any format. A stored NaN counts as not stored."""
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise InputError("a sparse X must have two dimensions and hold real numbers")
+    if columns is None and matrix.shape[1] > _DENSE_WIDTH:
+        columns = Columns("matrix", matrix_width=matrix.shape[1])
+    if columns is not None:
+        require_width(matrix.shape[1], columns)
+    matrix = matrix.tocsr()
+    rows = _as_rows(matrix)
+    condition = _inspect(rows, matrix.shape[1])
+    if condition == _BROKEN:
+        raise InputError("the sparse matrix is malformed: an index lies outside its shape")
+    if columns is None or columns.source != "matrix":
+        return array_block(matrix.toarray(), columns)
+    if condition == _UNTIDY:
+        matrix = matrix.astype(float)  # a copy, so the caller's stays as it is
+        matrix.data[np.isnan(matrix.data)] = 0
+        matrix.has_canonical_format = matrix.has_sorted_indices = False
+        matrix.sum_duplicates()
+        for entry in np.flatnonzero(~np.isfinite(matrix.data))[:1]:
+            row = int(np.searchsorted(matrix.indptr, entry, "right")) - 1
+            raise not_finite(row, str(matrix.indices[entry]), matrix.data[entry])
+        rows = _as_rows(matrix)
+    return Block(columns, rows.dense, matrix=rows)
+
+
+def require_width(width: int, columns: Columns) -> None:
+    if width != columns.width:
+        raise InputError(f"X has {width} features, but the model is expecting {columns.width}")
+
+
+def _as_rows(matrix: Any) -> Rows:
+    indices = matrix.indices
+    slots = indices.view(np.uint32) if indices.itemsize == 4 else indices.clip(-1, 1 << 31)
+    return Rows(np.empty((matrix.shape[0], 0)), matrix.indptr, slots, matrix.data)
+
+
+@kernel
+def _inspect(rows: Rows, width: int) -> int:
+    """Whether indices are in range, rise within each row, and carry finite values."""
+    starts, slots, values = rows.starts, rows.slots, rows.values
+    if len(starts) != len(rows.dense) + 1 or starts[0] != 0:
+        return _BROKEN
+    entries, allowed_falls = starts[len(starts) - 1], 0
+    if entries > min(len(slots), len(values)):
+        return _BROKEN
+    for i in range(len(rows.dense)):
+        if not starts[i] <= starts[i + 1] <= entries:
+            return _BROKEN
+        if 0 < starts[i] < starts[i + 1]:
+            allowed_falls += slots[starts[i]] <= slots[starts[i] - 1]
+    falls, outside, not_finite = 0, 0, 0
+    for e in range(entries):
+        outside += slots[e] >= width
+        not_finite += values[e] - values[e] != 0
+    later = slots[1:]
+    for e in range(entries - 1):
+        falls += later[e] <= slots[e]
+    return _BROKEN if outside else _UNTIDY if not_finite or falls > allowed_falls else _SOUND

@@ -1,0 +1,44 @@
+"""The one door for every kind of ``X``."""
+
+from typing import Any
+
+import numpy as np
+
+from regretless._features.arrays import array_block, matrix_block, positions, require_width
+from regretless._features.columns import Block, Columns
+from regretless._ground.errors import InputError
+
+
+def to_block(data: Any, columns: Columns | None, learning: bool) -> Block:
+    """Check an array, sparse matrix or table against a model's columns, if it has any yet."""
+    if hasattr(data, "tocsr"):
+        return matrix_block(data, columns)
+    if not hasattr(data, "columns") and not hasattr(data, "__arrow_c_stream__"):
+        data = _as_array(data)
+        if data.dtype.kind in "biuf":
+            return array_block(data, columns)
+    elif getattr(data, "ndim", len(getattr(data, "shape", "2d"))) != 2:
+        raise InputError("X is a single column. Reshape your data into a table with one column")
+
+    from regretless._features import tables  # Polars is imported only for tables
+
+    if isinstance(data, np.ndarray):
+        if columns is not None:
+            require_width(data.shape[1], columns)
+        names = columns.names if columns and columns.names else positions(data.shape[1])
+        data = {name: tables.from_objects(data[:, j]) for j, name in enumerate(names)}
+    return tables.table_block(tables.to_frame(data), columns, learning)
+
+
+def _as_array(data: Any) -> Any:
+    try:
+        array = np.ma.filled(data.astype(float), np.nan) if np.ma.isMA(data) else np.asarray(data)
+    except ValueError as error:
+        raise InputError("the rows of X differ in length") from error
+    if array.ndim != 2:
+        advice = "Reshape your data into one row for each example"
+        raise InputError(f"X must have two dimensions, and it has {array.ndim}. {advice}")
+    if array.dtype.kind == "c":
+        raise InputError("Complex data not supported")
+    # NumPy turns a list that mixes numbers and text into text throughout.
+    return np.asarray(data, object) if array.dtype.kind in "US" else array

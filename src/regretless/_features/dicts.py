@@ -1,0 +1,158 @@
+"""One dict at a time, as River passes rows."""
+
+import math
+import struct
+from collections.abc import Callable, Mapping
+from datetime import date, time
+from decimal import Decimal
+from numbers import Real
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretless._features.columns import Columns, not_finite
+from regretless._features.encoder import FLAG, Encoder, Feature
+from regretless._features.hashing import column_key, value_key
+from regretless._features.values import as_text, is_gap
+from regretless._ground.errors import CellError, InputError, quoted
+from regretless._rows import Rows
+
+#: A numeric key that the first dict lacked gets a dense column while there are fewer than this.
+#: After that it is a sparse feature, so that a bag of words costs only its own size.
+_LATE_DENSE = 64
+_MOST_REMEMBERED = 50_000  # text values whose slot the shortcut keeps, per column
+
+
+class Record(NamedTuple):
+    """A dict that has passed every check."""
+
+    columns: Columns
+    numbers: dict[str, float]
+    texts: dict[str, str]
+
+
+def to_record(row: Mapping[Any, Any], columns: Columns | None, number: int = 0) -> Record:
+    """Check a dict against a model's columns. The record's own include its new keys."""
+    if not isinstance(row, Mapping):
+        raise InputError(f"a row must be a dict of column to value, not {type(row).__name__}")
+    if columns is not None and columns.matrix_width:
+        raise InputError("this model was learnt from sparse matrices, so it cannot take a dict")
+    columns = columns or Columns("dict")
+    numeric, text = columns.numeric_places, columns.text_places
+    numbers, texts = {}, {}
+    for key, value in row.items():
+        name = str(key)
+        if not isinstance(value, Real | str | np.bool_ | Decimal | date | time | None):
+            if type(value).__name__ != "NAType":
+                raise CellError(number, name, f"{quoted(value)} is neither a number nor text")
+        if is_gap(value):
+            continue
+        if name in text or (name not in numeric and isinstance(value, str | date | time)):
+            texts[name] = as_text(value)
+        else:
+            numbers[name] = _as_number(value, name, number)
+    new = [name for name in numbers if name not in numeric]
+    room = max(_LATE_DENSE - len(numeric), 0) if numeric else len(new)
+    late_text = [name for name in texts if name not in text]
+    return Record(columns.adding(new[:room], late_text), numbers, texts)
+
+
+def _as_number(value: Any, name: str, row: int) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        raise CellError(row, name, f"{quoted(value)} is not a number") from None
+    if not math.isfinite(number):
+        raise not_finite(row, name, value)
+    return number
+
+
+def encode_record(record: Record, teaches: bool, encoder: Encoder) -> Rows:
+    """A record as one row, laid out as the same row of a table would be."""
+    columns = record.columns if teaches else encoder.columns or Columns("dict")
+    dense = np.array([[record.numbers.get(name, math.nan) for name in columns.numeric]])
+    if teaches:
+        encoder.adopt(columns, dense[0])
+    entries: list[tuple[int, float, Feature]] = [
+        (value_key(text, column_key(name)), 1.0, (name, text))
+        for name in sorted(record.texts.keys() & columns.text_places, key=columns.text_places.get)
+        for text in [record.texts[name]]
+    ]
+    flagged, _ = encoder.flag_keys(dense, has_gaps=True)
+    entries += [(column_key(name), 1.0, (name, FLAG)) for name in flagged]
+    entries += [
+        (column_key(name), number, (name, None))
+        for name, number in record.numbers.items()
+        if name not in columns.numeric_places
+    ]
+    dense = dense if encoder.flags_gaps else np.nan_to_num(dense)
+    if not entries:
+        return Rows(dense)
+    # Each entry goes in as a row of its own, so that a dropped one takes its value with it.
+    keys, values, features = zip(*entries, strict=True)
+    starts, slots, added = encoder.vocabulary.assign(
+        np.array([keys], np.int64), np.full(len(keys), teaches)
+    )
+    for entry in added:
+        encoder.name(*features[entry])
+    kept = np.array(values)[starts[1:] > starts[:-1]]
+    return Rows(dense, np.array([0, len(slots)]), slots, kept)
+
+
+class Shortcut:
+    """Moves a familiar dict into a standing row in about the time of one Python call.
+
+    Familiar means: the keys of the example, finite numbers, and text values seen before.
+    """
+
+    def __init__(self, example: Mapping[Any, Any], encoder: Encoder, rows: Rows) -> None:
+        assert encoder.columns is not None
+        keys = {str(key): key for key in example}
+        self.rows, self._size = rows, len(example)
+        self._numbers = _getter([keys[name] for name in encoder.columns.numeric])
+        self._texts = _getter([keys[name] for name in encoder.columns.text])
+        self._slots: list[dict[str, int]] = [{} for _ in encoder.columns.text]
+        self._pack_numbers = struct.Struct(f"{rows.dense.shape[1]}d").pack_into
+        self._pack_slots = struct.Struct(f"{len(self._slots)}I").pack_into
+        self._dense, self._tail = rows.dense.data, rows.slots.data
+        self.remember(example, rows)
+
+    @staticmethod
+    def suits(row: Mapping[Any, Any], record: Record, encoder: Encoder, rows: Rows) -> bool:
+        """Whether a dict has every column, no other key, no gap and no unknown value."""
+        columns = encoder.columns or Columns("dict")
+        flags = sum(encoder.began_missing) if encoder.flags_gaps else 0
+        return (
+            record.numbers.keys() == columns.numeric_places.keys()
+            and record.texts.keys() == columns.text_places.keys()
+            and len(row) == len(record.numbers) + len(record.texts)
+            and len(rows.slots) == len(record.texts) + flags
+        )
+
+    def remember(self, row: Mapping[Any, Any], rows: Rows) -> None:
+        """Note the slots of a dict that ``suits``."""
+        for known, text, slot in zip(self._slots, self._texts(row), rows.slots, strict=False):
+            if len(known) >= _MOST_REMEMBERED:
+                known.clear()
+            if isinstance(text, str):
+                known[text] = int(slot)
+
+    def fill(self, row: Mapping[Any, Any]) -> bool:
+        """Copy a dict into ``rows`` if it is familiar."""
+        try:
+            if len(row) != self._size or type(row) is not dict:
+                return False
+            numbers = self._numbers(row)
+            self._pack_numbers(self._dense, 0, *numbers)
+            if self._slots:
+                self._pack_slots(
+                    self._tail, 0, *map(dict.__getitem__, self._slots, self._texts(row))
+                )
+            return math.isfinite(sum(numbers, 0.0))
+        except (KeyError, TypeError, OverflowError, struct.error):
+            return False
+
+
+def _getter(keys: list[Any]) -> Callable[[Mapping[Any, Any]], tuple[Any, ...]]:
+    return itemgetter(*keys) if len(keys) > 1 else lambda row: tuple([row[key] for key in keys])

@@ -1,0 +1,132 @@
+"""The 64-bit key of a text value. Saved models depend on it, so docs/model-format.md specifies it."""
+
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from regretless._ground.jit import helper, kernel
+from regretless._ground.lanes import word_at
+from regretless._ground.struct import Integers
+
+if TYPE_CHECKING:
+    import polars as pl
+
+#: Spellings of a missing value, in any column. ``None`` and ``-`` can be real categories.
+GAP_SPELLINGS = ("", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "\\N")
+GAP_SPELLINGS += ("NaN", "nan", "NAN", "NULL", "null", "Null")
+#: What is trimmed from both ends of a value.
+PADDING = " \t\r\n"
+#: The key of a gap.
+NO_KEY = 0
+
+_MULTIPLIER = 0x2545F4914F6CDD1D
+_GAP_BITS = 10
+
+
+@helper
+def _mix(state: int, word: int) -> int:
+    state = (state ^ word) * _MULTIPLIER
+    return state ^ ((state >> 32) & 0xFFFFFFFF)
+
+
+@helper
+def _digest(address: int, size: int) -> int:
+    """Hash ``size`` bytes. At least 8 must be readable."""
+    state = (size + 1) * _MULTIPLIER
+    if size <= 8:
+        return _mix(state, word_at(address) & (-1 if size == 8 else (1 << 8 * size) - 1))
+    for offset in range(0, size - 8, 8):
+        state = _mix(state, word_at(address + offset))
+    return _mix(state, word_at(address + size - 8))
+
+
+@helper
+def _key(digest: int, salt: int, gaps: Integers) -> int:
+    is_gap = gaps[digest & (len(gaps) - 1)] == digest
+    return NO_KEY if is_gap else _mix(digest, salt) | 1
+
+
+@kernel
+def _hash_views(
+    views: int, validity: int, offset: int, buffers: Integers, salt: int, gaps: Integers,
+    keys: Integers,
+) -> bool:  # fmt: skip
+    """Key each string of an Arrow string-view array. Returns whether any may need trimming.
+
+    A view is 16 bytes: the length, then the text itself up to 12 bytes, or else a prefix, a
+    buffer's number and an offset into it.
+    """
+    padded = False
+    for i in range(len(keys)):
+        row = offset + i
+        if validity and not (word_at((validity + (row >> 3)) & ~7) >> _bit(validity, row)) & 1:
+            keys[i] = NO_KEY
+            continue
+        view = views + 16 * row
+        size, address = word_at(view) & 0xFFFFFFFF, view + 4
+        if size > 12:
+            place = word_at(view + 8)
+            address = buffers[place & 0xFFFFFFFF] + (place >> 32)
+        last = word_at(address + size - 8) >> 56 if size >= 8 else word_at(address) >> 8 * size - 8
+        padded |= size > 0 and min(word_at(address) & 0xFF, last & 0xFF) <= 32
+        keys[i] = _key(_digest(address, size), salt, gaps)
+    return padded
+
+
+@helper
+def _bit(validity: int, row: int) -> int:
+    """A row's place in the aligned word that holds its validity bit. Reading that cannot fault."""
+    return 8 * ((validity + (row >> 3)) & 7) + (row & 7)
+
+
+@kernel
+def _hash_bytes(address: int, size: int, salt: int, gaps: Integers) -> int:
+    digest = _digest(address, size)
+    return _key(digest, salt, gaps) if len(gaps) else digest
+
+
+def _hash_text(text: str, salt: int, gaps: Integers) -> int:
+    padded = np.frombuffer(text.encode(errors="surrogatepass") + bytes(8), np.uint8)
+    return _hash_bytes(padded.ctypes.data, len(padded) - 8, salt, gaps)
+
+
+@lru_cache(maxsize=1 << 16)
+def column_key(name: str) -> int:
+    """A column's own key, which also salts its values."""
+    return _hash_text(name, 0, np.zeros(0, np.int64)) | 1
+
+
+@cache
+def _gap_table() -> Integers:
+    """The gap spellings' digests, each at its low bits, where no two of them meet."""
+    table = np.zeros(1 << _GAP_BITS, np.int64)
+    for spelling in GAP_SPELLINGS:
+        digest = _hash_text(spelling, 0, table[:0])
+        table[digest & (len(table) - 1)] = digest
+    return table
+
+
+def value_key(text: str, salt: int) -> int:
+    """The key of one value of the column whose key is ``salt``."""
+    return _hash_text(text.strip(PADDING), salt, _gap_table())
+
+
+def fill_keys(column: "pl.Series", salt: int, keys: Integers) -> None:
+    """``value_key`` for a whole column of strings, read in place."""
+    if _fill(column, salt, keys):
+        _fill(column.str.strip_chars(PADDING), salt, keys)
+
+
+def _fill(column: "pl.Series", salt: int, keys: Integers) -> bool:
+    import nanoarrow
+
+    padded, start = False, 0
+    for chunk in nanoarrow.c_array_stream(column):
+        if chunk.schema.format != "vu":
+            raise TypeError(f"expected Arrow string views, got the format {chunk.schema.format}")
+        validity, views, *text, _sizes = chunk.buffers
+        buffers, out = np.array(text, np.int64), keys[start : start + chunk.length]
+        padded |= _hash_views(views, validity, chunk.offset, buffers, salt, _gap_table(), out)
+        start += chunk.length
+    return padded

@@ -1,0 +1,32 @@
+"""Numbers written as text."""
+
+import polars as pl
+
+from regretless._features.hashing import GAP_SPELLINGS, PADDING
+from regretless._ground.errors import CellError, quoted
+
+#: Among numbers these too can only mean a missing value.
+NUMERIC_GAPS = sorted({gap.lower() for gap in GAP_SPELLINGS} | {"none", "-", "--", ".", "–"})  # noqa: RUF001
+
+
+def trimmed(column: pl.Series) -> pl.Series:
+    """A text column without padding, and with null for every spelling of a gap."""
+    column = column.str.strip_chars(PADDING)
+    return column.set(column.is_in(GAP_SPELLINGS).fill_null(False), None)
+
+
+def to_numbers(column: pl.Series, plain: pl.Series | None = None) -> pl.Series:
+    """Parse a text column, or name its first cell that is neither a number nor a gap.
+
+    ``plain`` is the same column respelt with a decimal point and no thousands marks.
+    """
+    text = (column if plain is None else plain).str.strip_chars()
+    numbers = text.cast(pl.Float64, strict=False)
+    if numbers.null_count() == column.null_count():
+        return numbers
+    unread = (numbers.is_null() & column.is_not_null()).arg_true()
+    words = column.gather(unread).str.strip_chars().str.to_lowercase()
+    truths = words.replace_strict({"true": 1.0, "false": 0.0}, default=None)
+    for row in unread.filter(truths.is_null() & ~words.is_in(NUMERIC_GAPS))[:1]:
+        raise CellError(row, column.name, f"{quoted(column[row])} is not a number")
+    return numbers.scatter(unread, truths)

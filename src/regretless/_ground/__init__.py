@@ -1,0 +1,1 @@
+"""Floor 1: compilation, SIMD lanes and the archive behind ``save``. Knows nothing of learning."""

@@ -1,0 +1,32 @@
+"""The errors that users can cause, and so can mend."""
+
+
+class InputError(ValueError):
+    """Data, a setting or a model file that cannot be used. The message names the place and cause."""
+
+
+class CellError(InputError):
+    """One bad value. ``row`` counts from 0 within the call; readers restate it as a file's line."""
+
+    def __init__(self, row: int, column: str, problem: str) -> None:
+        super().__init__(row, column, problem)
+        self.row, self.column, self.problem = row, column, problem
+
+    def __str__(self) -> str:
+        return self.at(f"row {self.row}")
+
+    def at(self, place: str) -> str:
+        """The message, with the row called ``place``."""
+        return f"{place}, column {quoted(self.column)}: {self.problem}"
+
+
+def quoted(value: object, limit: int = 60) -> str:
+    """Users' text for a message: short, in quotes, with control characters escaped."""
+    if isinstance(value, str):
+        return repr(str(value) if len(value) <= limit else value[:limit] + "...")
+    return printable(str(value))[:limit]
+
+
+def printable(text: str) -> str:
+    """Text that a terminal will show and not obey."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

@@ -1,0 +1,135 @@
+"""The one way to compile a function, and the disk cache behind it."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import caching
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+log = logging.getLogger("regretless")
+
+# Kernels allocate nothing, so reference counting is off: it would cost an atomic add per array
+# per call. Of the fast-math flags only fused multiply-add is on; the others erase NaN checks.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
+_PACKAGE = Path(__file__).parent.parent
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    dispatcher = numba.njit(function, nogil=True, fastmath={"contract"}, **_OPTIONS)
+    dispatcher._cache = _KernelCache(function)
+    return cast(Function, dispatcher)
+
+
+@cache
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call. It is inlined unless marked ``rare``."""
+    flags = {"contract", "reassoc"} if hasattr(function, "sums_in_any_order") else {"contract"}
+    options = {"forceinline": not hasattr(function, "rare"), "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(function, fastmath=flags, **options, **_OPTIONS))
+
+
+def rare(function: Function) -> Function:
+    """Mark a method as off the hot path, so that it is called and not inlined."""
+    function.__dict__["rare"] = True
+    return function
+
+
+def sums_in_any_order(function: Function) -> Function:
+    """Let the compiler reorder a function's sums, which it must do to vectorise a dot product."""
+    function.__dict__["sums_in_any_order"] = True
+    return function
+
+
+def entry_point(function: Function, *arguments: object) -> Function:
+    """A kernel's machine code for these argument types, to call without Numba's dispatch."""
+    signature = tuple(numba.typeof(argument) for argument in arguments)
+    return cast(Function, cast(Any, function).compile(signature))
+
+
+@cache
+def cache_folder() -> Path:
+    """Where compiled kernels are kept.
+
+    Numba's own key misses an edit to a callee in another file, so the folder is named after every
+    source file of the package. Bounds checking changes the code and is not in Numba's key either.
+    """
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    for source in sorted(_PACKAGE.rglob("*.py")):
+        digest.update(source.read_bytes())
+    root = os.environ.get("REGRETLESS_CACHE_DIR") or os.environ.get("NUMBA_CACHE_DIR")
+    return Path(root or platformdirs.user_cache_dir("regretless"), digest.hexdigest()[:16])
+
+
+class _Locator(caching._CacheLocator):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._py_file = function.__code__.co_filename
+
+    def get_cache_path(self) -> str:
+        return str(cache_folder())
+
+    def get_source_stamp(self) -> int:
+        return 0  # the folder's name covers the sources
+
+    def get_disambiguator(self) -> str:
+        return "kernel"
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], _file: str) -> "_Locator":
+        return cls(function)
+
+
+class _Storage(caching.CompileResultCacheImpl):
+    _locator_classes = (_Locator,)
+
+
+class _KernelCache(caching.FunctionCache):
+    """Numba's cache, except that it skips users' own parts and survives a read-only disk."""
+
+    _impl_class = _Storage
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        if not _is_built_in(sig):
+            return None
+        try:
+            # The public method first imports all of Numba's typing rules, which takes longer
+            # than a small job, and which finished machine code does not need.
+            compiled = self._load_overload(sig, target_context)
+        except OSError:
+            compiled = None
+        if compiled is None:
+            _announce_compiling()
+        return compiled
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        if _is_built_in(sig):
+            try:
+                super().save_overload(sig, data)
+            except OSError:
+                _announce_no_cache()
+
+
+def _is_built_in(signature: Any) -> bool:
+    return all(getattr(argument, "built_in", True) for argument in signature)
+
+
+@cache
+def _announce_compiling() -> None:
+    log.warning("Compiling for this machine, which takes a few seconds. Later runs skip this.")
+
+
+@cache
+def _announce_no_cache() -> None:
+    log.warning(
+        "Cannot keep compiled code in %s, so each run will compile. "
+        "Set REGRETLESS_CACHE_DIR to a writable folder.",
+        cache_folder().parent,
+    )

@@ -1,0 +1,143 @@
+"""Four-lane SIMD values, prefetch and raw loads, for loops that LLVM does not vectorise itself.
+
+``Lanes`` support ``+ - * /`` with each other and with numbers. They exist only inside kernels.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 4
+_INDEX = ir.IntType(32)
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes[{dtype}]")
+
+
+@register_model(Lanes)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
+    if isinstance(given, Lanes):
+        return value
+    vector = context.get_value_type(lanes)(ir.Undefined)
+    number = context.cast(builder, value, given, lanes.dtype)
+    for lane in range(WIDTH):
+        vector = builder.insert_element(vector, number, _INDEX(lane))
+    return vector
+
+
+def _define(operations: tuple[Any, ...], instruction: str) -> None:
+    def typer(_context: Any) -> Any:
+        return lambda left, right: next((x for x in (left, right) if isinstance(x, Lanes)), None)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        left, right = (
+            _spread(context, builder, value, given, signature.return_type)
+            for value, given in zip(values, signature.args, strict=True)
+        )
+        return getattr(builder, instruction)(left, right)
+
+    for operation in operations:
+        type_callable(operation)(typer)
+        for operands in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
+            lower_builtin(operation, *operands)(lower)
+
+
+_define((operator.add, operator.iadd), "fadd")
+_define((operator.sub, operator.isub), "fsub")
+_define((operator.mul, operator.imul), "fmul")
+_define((operator.truediv,), "fdiv")
+
+
+def _element(context: Any, builder: Any, signature: Any, values: Any, check: bool = True) -> Any:
+    """The address of ``array[index]``, for arguments that start with an array and a tuple."""
+    kind, index_kinds = signature.args[:2]
+    array = context.make_array(kind)(context, builder, values[0])
+    index = [
+        context.cast(builder, value, given, types.intp)
+        for value, given in zip(cgutils.unpack_tuple(builder, values[1]), index_kinds, strict=True)
+    ]
+    check = check and context.enable_boundscheck
+    return cgutils.get_item_pointer(context, builder, kind, array, index, boundscheck=check)
+
+
+@intrinsic
+def load(_typing: Any, array: Any, index: Any) -> Any:
+    """The four elements that start at ``array[index]``."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = context.get_value_type(signature.return_type).as_pointer()
+        address = builder.bitcast(_element(context, builder, signature, values), pointer)
+        return builder.load(address, align=4)
+
+    return Lanes(array.dtype)(array, index), lower
+
+
+@intrinsic
+def store(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """Write four elements, starting at ``array[index]``."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _element(context, builder, signature, values)
+        builder.store(values[2], builder.bitcast(address, values[2].type.as_pointer()), align=4)
+
+    return (types.void(array, index, lanes), lower) if lanes == Lanes(array.dtype) else None
+
+
+@intrinsic
+def zeros_like(_typing: Any, array: Any) -> Any:
+    """Four zeros of the array's element type."""
+
+    def lower(context: Any, _builder: Any, signature: Any, _values: Any) -> Any:
+        return context.get_value_type(signature.return_type)(None)
+
+    return Lanes(array.dtype)(array), lower
+
+
+@intrinsic
+def sqrt(_typing: Any, lanes: Any) -> Any:
+    """The square root of each lane."""
+
+    def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        vector, name = values[0].type, f"llvm.sqrt.v{WIDTH}f{lanes.dtype.bitwidth}"
+        root = ir.FunctionType(vector, [vector])
+        return builder.call(cgutils.get_or_insert_function(builder.module, root, name), values)
+
+    return lanes(lanes), lower
+
+
+@intrinsic
+def prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    """Start bringing ``array[index]`` into the cache. An index out of range is harmless."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _element(context, builder, signature, values, check=False)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, keep_close, is_data = _INDEX(0), _INDEX(3), _INDEX(1)
+        pointer = builder.bitcast(address, cgutils.voidptr_t)
+        builder.call(function, [pointer, for_reading, keep_close, is_data])
+
+    return types.void(array, index), lower
+
+
+@intrinsic
+def word_at(_typing: Any, address: Any) -> Any:
+    """The eight bytes at an address, aligned or not, as a signed integer."""
+
+    def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.load(builder.inttoptr(values[0], ir.IntType(64).as_pointer()), align=1)
+
+    return types.int64(types.int64), lower

@@ -1,0 +1,175 @@
+"""How a supervised run went."""
+
+import math
+import textwrap
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from regretless._engine.certificate import Certificate, StandardBall, certify
+from regretless._ground.errors import printable
+from regretless._jobs.supervised import Supervised
+from regretless._jobs.targets import Label
+from regretless._jobs.weights import Influence, influences
+from regretless.domains import Domain
+
+_WIDTH = 80
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """Every figure is a mean over rows, each predicted before it was learnt.
+
+    Figures that do not apply to the task, or need rows that have not come, are None.
+    """
+
+    task: str
+    rows: int
+    #: What ``loss``, ``steady_loss``, ``baseline_loss`` and ``regret_at_most`` measure.
+    loss_name: str
+    #: Of the live predictions, which ``learn`` returns.
+    loss: float | None = None
+    #: Of the steady model, which ``predict`` uses.
+    steady_loss: float | None = None
+    #: Of always predicting the running mean, or the running class frequencies.
+    baseline_loss: float | None = None
+    #: No model in ``comparator`` has a loss below ``loss - regret_at_most`` on these rows.
+    regret_at_most: float | None = None
+    regret_is_exact: bool = False
+    comparator: str = ""
+    accuracy: float | None = None
+    auc: float | None = None
+    rmse: float | None = None
+    mae: float | None = None
+    classes: list[Label] | None = None
+    #: The columns that matter most, the strongest first.
+    columns: list[Influence] = field(default_factory=list)
+    #: Wild values that the learner saw clipped. All figures here use the true values.
+    clipped: int = 0
+    passes: int = 1
+    warnings: list[str] = field(default_factory=list)
+    #: ``comparator`` as an object.
+    comparator_set: Domain | StandardBall | None = field(default=None, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as plain values, ready for JSON."""
+        return {name: value for name, value in asdict(self).items() if name != "comparator_set"}
+
+    def __repr__(self) -> str:
+        classes = f", {len(self.classes)} classes" if self.classes else ""
+        lines = [f"{self.task.capitalize()}: {self.rows:,} rows{classes}"]
+        lines += [line for text in self.warnings for line in _wrap(f"Warning: {text}")]
+        if self.rows:
+            lines += ["", "Each row predicted before it was learnt", *self._figures()]
+            lines += ["", "Regret", *_wrap(self._regret(), "  ")]
+        if self.columns:
+            lines += ["", "Columns that matter most (typical effect on the score)", *self._bars()]
+        return "\n".join(lines)
+
+    def _figures(self) -> list[str]:
+        figures = {
+            self.loss_name: _number(self.loss),
+            "  of the steady model": _number(self.steady_loss),
+            "  of the running mean": _number(self.baseline_loss),
+            "accuracy": None if self.accuracy is None else f"{self.accuracy:.2%}",
+            "AUC": _number(self.auc),
+            "RMSE": _number(self.rmse),
+            "MAE": _number(self.mae),
+            "wild values clipped": f"{self.clipped:,}" if self.clipped else None,
+            "passes (first shown)": str(self.passes) if self.passes > 1 else None,
+        }
+        return [f"  {name:<24}{text}" for name, text in figures.items() if text]
+
+    def _regret(self) -> str:
+        assert self.regret_at_most is not None
+        size = "Exactly" if self.regret_is_exact else "At most"
+        text = f"{size} {_number(self.regret_at_most)} a row against {self.comparator}."
+        if self.regret_at_most < 0:
+            return f"{text} Below zero, this run beat every one of them."
+        if not self.regret_is_exact and self.regret_at_most == self.loss:
+            return f"{text} That is the loss itself, so this bound tells nothing."
+        return text
+
+    def _bars(self) -> list[str]:
+        names = [f"column {c.name}" if c.name.isdecimal() else c.name for c in self.columns]
+        names = [printable(name)[:32] for name in names]
+        width, top = max(map(len, names)), self.columns[0].importance
+        return [
+            f"  {name:<{width}}  {_number(column.importance):>10} "
+            f"{' ' if column.weight is None else '-' if column.weight < 0 else '+'} "
+            f"{'#' * round(24 * column.importance / top)}".rstrip()
+            for name, column in zip(names, self.columns, strict=True)
+        ]
+
+
+def _wrap(text: str, indent: str = "") -> list[str]:
+    return textwrap.wrap(text, _WIDTH, initial_indent=indent, subsequent_indent="  ")
+
+
+def _number(value: float | None) -> str | None:
+    if value is None:
+        return None
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
+
+
+def report_on(model: Supervised, most_columns: int = 10) -> Report:
+    """Read the books. Changes nothing."""
+    settings, stream, ledger = model.settings, model.stream, model.stream.ledger
+    loss, rows = settings.loss_for(model.classes.outputs), ledger.rows
+    classes = list(model.classes.labels) if model.classifies else None
+    if not rows:
+        return Report(settings.task, 0, loss.name, classes=classes)
+    certificate = certify(stream, loss, settings.domain, settings.fit_intercept)
+    return Report(
+        settings.task,
+        rows,
+        loss.name,
+        loss=ledger.loss / rows,
+        steady_loss=(ledger.steady_loss if stream.learner.has_steady else ledger.loss) / rows,
+        baseline_loss=ledger.baseline_loss / rows,
+        regret_at_most=certificate.regret / rows,
+        regret_is_exact=certificate.exact,
+        comparator=_in_words(certificate, settings.fit_intercept),
+        accuracy=ledger.right / rows if classes else None,
+        auc=ledger.auc() if classes and len(classes) == 2 else None,
+        rmse=None if classes else math.sqrt(ledger.squared_error / rows),
+        mae=None if classes else ledger.absolute_error / rows,
+        classes=classes,
+        columns=influences(model, most_columns),
+        clipped=stream.learner.clips,
+        passes=model.passes,
+        warnings=_warnings(model),
+        comparator_set=certificate.comparators,
+    )
+
+
+def _in_words(certificate: Certificate, intercept: bool) -> str:
+    comparators, best = certificate.comparators, "the best fixed linear model"
+    if isinstance(comparators, StandardBall):
+        return (
+            f"{best} whose weights have length at most {comparators.radius:g}, counted from the "
+            "best constant and per standard deviation of each numeric column"
+        )
+    if not intercept:
+        return f"{best} with no intercept and weights {comparators.describe()}"
+    if comparators.bounded:
+        return f"{best} with weights, intercept included, {comparators.describe()}"
+    return f"{best} of these columns, chosen in hindsight"
+
+
+def _warnings(model: Supervised) -> list[str]:
+    ledger, classes = model.stream.ledger, len(model.classes.labels)
+    changes = ledger.rises + ledger.falls
+    if not changes and ledger.rows > 1:
+        return ["every row has had the same target, so the loss shows no skill."]
+    if model.classifies:
+        shares = ledger.observed / ledger.rows
+        if_shuffled = ledger.rows * (1 - shares @ shares - (classes == 2) * (1 - shares[0]) ** 2)
+        is_sorted = if_shuffled >= 8 and changes < max(classes, if_shuffled / 100)
+    else:
+        is_sorted = changes >= 20 and min(ledger.rises, ledger.falls) == 0
+    if not is_sorted:
+        return []
+    return [
+        "the rows look sorted by their target. The loss then rewards repeating the last target "
+        "and shows no skill, and the model favours the last rows. Shuffle the rows, as fit does."
+    ]

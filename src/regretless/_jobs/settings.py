@@ -1,0 +1,122 @@
+"""A supervised model's settings: checked, saved, and turned into a stream."""
+
+import copy
+import math
+from dataclasses import dataclass
+from numbers import Real
+from types import ModuleType
+from typing import Any, Literal
+
+from regretless import domains, losses, rules
+from regretless._engine.descent import Descent
+from regretless._engine.evidence import Evidence
+from regretless._engine.learner import Learner
+from regretless._engine.linear_loop import Stream
+from regretless._engine.pool import Pool
+from regretless._engine.pool.newton import NARROW
+from regretless._ground.errors import InputError, quoted
+from regretless._part import Part
+from regretless._rows import Shape
+
+Task = Literal["classification", "regression"]
+
+MOST_WEIGHTS = 1 << 27  # features times outputs; 8 GB for the pool
+#: A single rule is chosen for speed, so it pays for exact regret only on very narrow tables.
+_NARROW_FOR_RULES = 32
+
+
+@dataclass(frozen=True)
+class Settings:
+    task: Task
+    loss: losses.Loss
+    rule: rules.Rule | None  # None is the pool
+    domain: domains.Domain
+    l2: float
+    fit_intercept: bool
+
+    @classmethod
+    def resolve(
+        cls,
+        task: Task,
+        loss: Any = None,
+        rule: Any = None,
+        domain: Any = None,
+        l2: Any = 0.0,
+        fit_intercept: bool = True,
+    ) -> "Settings":
+        """Fill in defaults, and refuse by name what cannot work together."""
+        if loss is None:
+            loss = losses.Logistic() if task == "classification" else losses.Squared()
+        loss = _own_part(loss, losses, losses.Loss)
+        domain = _own_part(domains.Space() if domain is None else domain, domains, domains.Domain)
+        if rule is None and (domain.bounded or not fit_intercept):
+            # Both are about raw weights, which the pool does not have.
+            rule = rules.AdaGrad() if domain.separable else rules.OGD()
+        rule = None if rule is None else _own_part(rule, rules, rules.Rule)
+        if loss.classifies != (task == "classification"):
+            raise InputError(f"the {type(loss).__name__} loss is not for {task}")
+        if rule is not None and rule.per_coordinate and not domain.separable:
+            raise InputError(
+                f"{type(rule).__name__} cannot project onto a {type(domain).__name__} at "
+                "O(nonzeros) a row. Use a Box with it, or OGD with this domain"
+            )
+        if not (isinstance(l2, Real) and 0 <= float(l2) < math.inf):
+            raise InputError(f"l2 must be a number, 0 or more, not {quoted(l2)}")
+        return cls(task, loss, rule, domain, float(l2), bool(fit_intercept))
+
+    def loss_for(self, outputs: int) -> losses.Loss:
+        return self.loss.for_classes(max(outputs, 2)) if self.loss.classifies else self.loss
+
+    def stream(self, shape: Shape) -> Stream:
+        """A model of this shape that has seen nothing."""
+        if (weights := (shape.dense + shape.sparse) * shape.outputs) > MOST_WEIGHTS:
+            raise InputError(f"this needs {weights:,} weights, and the limit is {MOST_WEIGHTS:,}")
+        loss = self.loss_for(shape.outputs)
+        learner: Learner
+        if self.rule is None:
+            learner, narrow = Pool(shape, loss, self.l2), NARROW
+        else:
+            learner = Descent(shape, loss, self.rule, self.domain, self.l2, self.fit_intercept)
+            narrow = _NARROW_FOR_RULES
+        return Stream(shape.outputs, loss, learner, Evidence(shape, loss, narrow))
+
+    def to_facts(self) -> dict[str, Any]:
+        return {name: _part_to_facts(value) for name, value in vars(self).items()}
+
+    @classmethod
+    def from_facts(cls, facts: dict[str, Any]) -> "Settings":
+        parts = {
+            name: facts[name] and part_named(facts[name]["name"], family, **facts[name]["settings"])
+            for name, family in (("loss", losses), ("rule", rules), ("domain", domains))
+        }
+        return cls.resolve(**facts | parts)
+
+
+def part_named(name: str, family: ModuleType, /, **settings: float) -> Any:
+    """The built-in loss, rule or domain of this name, in any letter case."""
+    parts = {own.lower(): getattr(family, own) for own in family.__all__}
+    parts = {own: part for own, part in parts.items() if not part.__abstractmethods__}
+    if name.lower() not in parts:
+        raise InputError(f"{quoted(name)} is not one of {', '.join(parts)}")
+    return parts[name.lower()]().set_params(**settings)
+
+
+def _own_part(part: Any, family: ModuleType, kind: type) -> Any:
+    """A copy of a part, so that later changes to the caller's do not reach the model."""
+    part = part_named(part, family) if isinstance(part, str) else part
+    if not isinstance(part, kind):
+        wanted = f"an instance from {family.__name__}"
+        raise InputError(f"{kind.__name__.lower()} must be {wanted}, not {quoted(part)}")
+    return copy.copy(part)
+
+
+def _part_to_facts(value: Any) -> Any:
+    if not isinstance(value, Part):
+        return value
+    if not type(value).__module__.startswith("regretless."):
+        raise InputError(
+            f"a model file holds no code, so it cannot hold your own {type(value).__name__}. "
+            "Pickle this model instead"
+        )
+    settings = {name: v if v is None else float(v) for name, v in value.get_params().items()}
+    return {"name": type(value).__name__, "settings": settings}

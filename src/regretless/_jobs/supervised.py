@@ -1,0 +1,211 @@
+"""Classification and regression: the state of one model, and its batch operations."""
+
+import os
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretless._engine.linear_loop import DONE, Batch, Stream, run
+from regretless._engine.readout import Readout
+from regretless._features.blocks import to_block
+from regretless._features.columns import Block
+from regretless._features.encoder import Encoder, Mask
+from regretless._ground import archive
+from regretless._ground.errors import InputError
+from regretless._ground.struct import Arrays, Floats
+from regretless._jobs.settings import Settings
+from regretless._jobs.targets import Classes, Labelled, factorise, numeric_targets
+from regretless._rows import Rows
+
+_CHUNK_CELLS = 1 << 20  # bounds the memory for conversions, and the wait after Ctrl-C
+
+
+class Lesson(NamedTuple):
+    """Rows and targets that have passed every check, with the classes that they call for."""
+
+    block: Block
+    targets: Floats
+    classes: Classes
+
+
+class Supervised:
+    """Every check comes before any change, so bad input leaves the model as it was."""
+
+    kind = "supervised"
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.encoder = Encoder(flags_gaps=settings.rule is None)
+        self.classes = Classes([])
+        self.passes = 1
+        #: Kept in the model file for the caller: how the command line read its file.
+        self.source: dict[str, Any] = {}
+        self._shape = self.encoder.shape(1)
+        self.stream: Stream = settings.stream(self._shape)
+        self._readout: tuple[tuple[Stream, int], Readout] | None = None
+
+    @property
+    def classifies(self) -> bool:
+        return self.settings.loss.classifies
+
+    def prepare(self, data: Any, y: Any, classes: Any = None) -> Lesson:
+        """Check ``X`` and ``y``, changing nothing."""
+        block = to_block(data, self.encoder.columns, learning=True)
+        return Lesson(block, *self.check_targets(self.read_targets(y), len(block), classes))
+
+    def read_targets(self, y: Any) -> Labelled | Floats:
+        """The part of checking ``y`` that needs no state, so another thread may do it."""
+        if self.classifies:
+            return factorise(y)
+        return numeric_targets(y, self.settings.loss.lowest_target)
+
+    def check_targets(
+        self, y: Labelled | Floats, rows: int, declared: Any = None
+    ) -> tuple[Floats, Classes]:
+        classes = self.classes
+        if isinstance(y, Labelled):
+            classes = classes.including(y, declared)
+            self.settings.loss_for(classes.outputs)
+            y = classes.encode(y)
+        if len(y) != rows:
+            raise InputError(f"X has {rows:,} rows, and y has {len(y):,}")
+        return y, classes
+
+    def learn(self, lesson: Lesson) -> Floats:
+        """Predict each row, then learn it. Returns the predictions, a column for each output."""
+        block, targets, _ = lesson
+        labelled = self.admit(lesson)
+        predictions = np.empty((len(block), self.classes.outputs))
+        for part in _chunks(block):
+            rows = self.encoder.encode(block, part, labelled[part])
+            self.run(Batch(rows, targets[part], predictions[part]), part.start)
+        return predictions
+
+    def learn_rows(self, rows: Rows, targets: Floats) -> Floats:
+        """``learn``, for rows that are already encoded."""
+        batch = Batch(rows, targets, np.empty((len(rows), self.classes.outputs)))
+        self.run(batch)
+        return batch.predictions
+
+    def admit(self, lesson: Lesson) -> Mask:
+        """Take on a lesson's classes and columns. Returns which rows have a target."""
+        self.set_classes(lesson.classes)
+        labelled = ~np.isnan(lesson.targets)
+        first = lesson.block.dense[labelled.argmax()] if labelled.any() else None
+        self.encoder.adopt(lesson.block.columns, first)
+        self._grow()
+        return labelled
+
+    def set_classes(self, classes: Classes) -> None:
+        if classes is not self.classes:
+            self.encoder.expect_outputs(classes.outputs)
+            shape = self.encoder.shape(classes.outputs)
+            stream = self.settings.stream(shape)
+            if self.stream.ledger.rows:
+                self.stream.regroup(classes.regrouping(self.classes))
+                stream.inherit(self.stream)
+            self.classes, self._shape, self.stream = classes, shape, stream
+
+    def restart(self) -> None:
+        """Forget all that was learnt, but keep the columns, vocabulary and classes."""
+        self.stream = self.settings.stream(self._shape)
+
+    def _grow(self) -> None:
+        """Make room for every column and slot that the encoder knows."""
+        shape = self.encoder.shape(self.classes.outputs)
+        if shape != self._shape:
+            stream = self.settings.stream(shape)
+            if self.stream.ledger.rows:
+                stream.inherit(self.stream)
+            self._shape, self.stream = shape, stream
+
+    def run(self, batch: Batch, first_row: int = 0) -> None:
+        self._grow()
+        self.stream.learner.reserve(batch.rows.longest_tail())
+        if (row := run(self.stream, batch)) != DONE:
+            raise Overflow(first_row + row)
+
+    def predict(self, block: Block, live: bool = False) -> tuple[Floats, Floats]:
+        """Scores (NaN if ``live``) and predictions, with a column for each output."""
+        scores, predictions = np.empty((2, len(block), self.classes.outputs))
+        for part in _chunks(block):
+            rows = self.encoder.encode(block, part, np.zeros(part.stop - part.start, bool))
+            scores[part], predictions[part] = self.predict_rows(rows, live)
+        return scores, predictions
+
+    def predict_rows(self, rows: Rows, live: bool) -> tuple[Floats, Floats]:
+        scores, predictions = np.full((2, len(rows), self.classes.outputs), np.nan)
+        if live:
+            return scores, self.learn_rows(rows, np.full(len(rows), np.nan))
+        self.readout().apply(rows, scores, predictions, np.empty(0))
+        return scores, predictions
+
+    def readout(self) -> Readout:
+        moment = (self.stream, self.stream.ledger.rows)
+        if self._readout is None or self._readout[0] != moment:
+            loss = self.settings.loss_for(self.classes.outputs)
+            self._readout = moment, Readout(self.stream.learner, loss)
+        return self._readout[1]
+
+    def probabilities(self, predictions: Floats) -> Floats:
+        """Predictions as one column for each class."""
+        if len(self.classes.labels) == 2:
+            return np.concatenate([1 - predictions, predictions], axis=1)
+        if len(self.classes.labels) < 2:
+            return np.ones((len(predictions), len(self.classes.labels)))
+        return predictions
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        facts, arrays = self._state()
+        archive.write(
+            path, {"kind": self.kind, "settings": self.settings.to_facts(), **facts}, arrays
+        )
+
+    @classmethod
+    def from_archive(cls, facts: dict[str, Any], arrays: Arrays) -> "Supervised":
+        if facts["kind"] != cls.kind:
+            raise InputError(f"it holds a {facts['kind']} model, and not a {cls.kind} one")
+        model = cls(Settings.from_facts(facts["settings"]))
+        model.__setstate__((facts, arrays))
+        return model
+
+    def _state(self) -> tuple[dict[str, Any], Arrays]:
+        encoder, arrays = self.encoder.state()
+        facts = {"classes": self.classes.labels, "passes": self.passes, "source": self.source}
+        return facts | {"encoder": encoder}, arrays | self.stream.state("stream.")
+
+    def __reduce__(self) -> Any:
+        return type(self), (self.settings,), self._state()
+
+    def __setstate__(self, state: tuple[dict[str, Any], Arrays]) -> None:
+        facts, arrays = state
+        self.classes, self.passes = Classes(facts["classes"]), int(facts["passes"])
+        self.source = dict(facts["source"])
+        self.encoder.restore(facts["encoder"], arrays)
+        self._shape = self.encoder.shape(self.classes.outputs)
+        self.restart()
+        self.stream.restore(arrays, "stream.")
+
+
+class Overflow(InputError):
+    """A rule diverged. The rows before ``row`` have been learnt."""
+
+    def __init__(self, row: int) -> None:
+        super().__init__(row)
+        self.row = row
+
+    def __str__(self) -> str:
+        return self.at(f"row {self.row}")
+
+    def at(self, place: str) -> str:
+        return (
+            f"{place}: the numbers overflowed, so learning stopped there. Use a smaller step, "
+            "scale the columns, or leave the rule unset: the default needs neither"
+        )
+
+
+def _chunks(block: Block) -> Iterator[slice]:
+    entries = len(block.matrix.slots) // max(len(block), 1) if block.matrix else len(block.keys)
+    size = max(_CHUNK_CELLS // (block.dense.shape[1] + entries + 8), 1)
+    return (slice(start, min(start + size, len(block))) for start in range(0, len(block), size))

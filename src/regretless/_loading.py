@@ -1,0 +1,16 @@
+"""Opening a saved model of any kind."""
+
+import os
+from typing import Any
+
+from regretless._estimators import estimator_for
+from regretless._ground import archive
+from regretless._jobs.supervised import Supervised
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a file written by ``save`` or by the command line. It resumes exactly and runs no code.
+
+    Raises ``InputError`` for a file that is damaged, foreign, or from a newer version.
+    """
+    return estimator_for(archive.read(path, Supervised.from_archive))

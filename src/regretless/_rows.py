@@ -1,0 +1,76 @@
+"""Rows as kernels see them: a dense head and a sparse tail, either of which may be empty."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regretless._ground.struct import Floats, Integers, Slots, Struct
+
+_NO_SLOTS, _NO_VALUES = np.empty(0, np.uint32), np.empty(0)
+
+
+class Shape(NamedTuple):
+    """The size of a linear model."""
+
+    dense: int
+    sparse: int
+    outputs: int
+    #: The first so many slots belong to one feature each. The rest are shared by hashing.
+    named: int
+    #: Slots are numbered as their features appear, so the first ones tend to be the common ones.
+    ranked: bool
+
+    def seats(self, limit: int) -> int:
+        """How many leading slots are worth a place in a matrix that has room for ``limit``."""
+        return min(self.named, limit) if self.ranked or self.named <= limit else 0
+
+
+class Rows(Struct):
+    """Row ``i`` is ``dense[i]``, then ``values[e]`` at ``slots[e]`` for ``e`` in ``span(i)``.
+
+    NaN in ``dense`` is a gap. Arrays of the right type are used as they are and never written to.
+    """
+
+    dense: Floats
+    starts: Integers
+    slots: Slots
+    values: Floats
+
+    def __init__(
+        self,
+        dense: Floats,
+        starts: Integers | None = None,
+        slots: Slots = _NO_SLOTS,
+        values: Floats = _NO_VALUES,
+    ) -> None:
+        self.dense = np.require(dense, np.float64, "CA")
+        starts = np.zeros(len(dense) + 1, np.int64) if starts is None else starts
+        self.starts = np.require(starts, np.int64, "CA")
+        self.slots = np.require(slots, np.uint32, "CA")
+        self.values = np.require(values, np.float64, "CA")
+
+    def __len__(self) -> int:
+        return len(self.dense)
+
+    def span(self, i: int) -> range:
+        return range(self.starts[i], self.starts[i + 1])
+
+    def longest_tail(self) -> int:
+        return int(np.diff(self.starts).max(initial=0)) if len(self.slots) else 0
+
+    def take(self, chosen: Integers) -> "Rows":
+        """A copy of some rows."""
+        sizes = self.starts[chosen + 1] - self.starts[chosen]
+        starts = np.concatenate([[0], sizes.cumsum()])
+        entries = np.repeat(self.starts[chosen] - starts[:-1], sizes) + np.arange(starts[-1])
+        return Rows(self.dense[chosen], starts, self.slots[entries], self.values[entries])
+
+    @staticmethod
+    def join(parts: "list[Rows]", filler: float) -> "Rows":
+        """Single rows as one batch. Dense columns that a row came too early for get ``filler``."""
+        dense = np.full((len(parts), max(part.dense.shape[1] for part in parts)), filler)
+        for row, part in zip(dense, parts, strict=True):
+            row[: part.dense.shape[1]] = part.dense[0]
+        starts = np.cumsum([0, *(len(part.slots) for part in parts)])
+        slots = np.concatenate([part.slots for part in parts])
+        return Rows(dense, starts, slots, np.concatenate([part.values for part in parts]))

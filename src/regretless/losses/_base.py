@@ -1,0 +1,142 @@
+"""What a loss tells the engine."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from regretless._ground.errors import InputError
+from regretless._ground.struct import Floats
+from regretless._part import Part
+
+
+class Loss(Part, ABC):
+    """A non-negative convex function of a raw score. Define ``value`` and ``slope``.
+
+    The first group of methods takes single numbers. The engine calls the second group, which works
+    on column ``m`` of arrays shaped (outputs, models); only losses of several scores override it.
+    """
+
+    #: Targets are classes: -1 or +1 with one score, else the class's number.
+    classifies: ClassVar[bool] = False
+    #: Scores are in the target's units, and not logarithms or margins.
+    in_target_units: ClassVar[bool] = True
+    #: The value is minus the log of ``likelihood``.
+    is_log_loss: ClassVar[bool] = False
+    #: The value is the squared error, so sums of squares give the best fixed model exactly.
+    is_squared_error: ClassVar[bool] = False
+    lowest_target: ClassVar[float] = -math.inf
+    #: Imagined evidence behind the running mean, to keep its ``link`` finite.
+    prior_count: ClassVar[float] = 0.0
+
+    @property
+    def name(self) -> str:
+        """What the report calls the mean of this loss."""
+        return f"{type(self).__name__.lower()} loss"
+
+    def for_classes(self, count: int) -> "Loss":
+        """The form of this loss for so many classes."""
+        if count > 2:
+            raise InputError(f"{type(self).__name__} handles two classes, and there are {count}")
+        return self
+
+    @abstractmethod
+    def value(self, score: float, target: float) -> float:
+        """The loss."""
+
+    @abstractmethod
+    def slope(self, score: float, target: float) -> float:
+        """A subgradient of the loss in the score."""
+
+    def stiffness(self, score: float, target: float, noise: float) -> float:
+        """A curvature ``h`` for which the step ``-slope / h`` does not overshoot by much.
+
+        ``noise`` is the size of a typical error in the score. It smooths a kink at the target.
+        """
+        distance = max(abs(score - target), noise)
+        return abs(self.slope(score, target)) / distance if distance > 0 else 0.0
+
+    def predict(self, score: float) -> float:
+        """What a score predicts: a target, or the probability of the class +1."""
+        return score
+
+    def link(self, prediction: float) -> float:
+        """The inverse of ``predict``."""
+        return prediction
+
+    def outputs(self, scores: Floats) -> int:
+        """Scores a row. A constant here lets the compiler drop the loops over outputs."""
+        return 1
+
+    def observed(self, target: float, k: int) -> float:
+        """The perfect prediction for output ``k``."""
+        return float(target > 0) if self.classifies else target
+
+    def likelihood(self, predictions: Floats, m: int, target: float) -> float:
+        chance: float = predictions[0, m]
+        return chance if target > 0 else 1 - chance
+
+    def is_right(self, scores: Floats, m: int, target: float) -> bool:
+        return bool((scores[0, m] > 0) == (target > 0))
+
+    def total(self, scores: Floats, m: int, target: float) -> float:
+        return self.value(scores[0, m], target)
+
+    def respond(self, scores: Floats, m: int, predictions: Floats) -> None:
+        predictions[0, m] = self.predict(scores[0, m])
+
+    def derive(self, scores: Floats, predictions: Floats, k: int, m: int, target: float) -> float:
+        return self.slope(scores[0, m], target)
+
+    def resist(
+        self, scores: Floats, predictions: Floats, k: int, m: int, target: float, noise: float
+    ) -> float:
+        return self.stiffness(scores[0, m], target, noise)
+
+
+class ClassLoss(Loss):
+    """A loss for two classes whose score is read as log-odds."""
+
+    classifies = True
+    in_target_units = False
+    prior_count = 0.5
+
+    def predict(self, score: float) -> float:
+        return 1 / (1 + math.exp(min(-score, 700.0)))
+
+    def link(self, prediction: float) -> float:
+        return math.log(max(prediction, 1e-15) / max(1 - prediction, 1e-15))
+
+
+class ManyClassLoss(ClassLoss):
+    """A loss with one score per class. On scores (0, s) it equals its two-class form on s."""
+
+    def link(self, prediction: float) -> float:
+        return math.log(max(prediction, 1e-15))
+
+    def outputs(self, scores: Floats) -> int:
+        return scores.shape[0]
+
+    def observed(self, target: float, k: int) -> float:
+        return float(target == k)
+
+    def likelihood(self, predictions: Floats, m: int, target: float) -> float:
+        return predictions[int(target), m]
+
+    def leader(self, scores: Floats, m: int, excluded: int) -> int:
+        """The first class with the highest score, leaving one out (-1 for none)."""
+        best = 1 if excluded == 0 else 0
+        for k in range(scores.shape[0]):
+            if k != excluded and scores[k, m] > scores[best, m]:
+                best = k
+        return best
+
+    def is_right(self, scores: Floats, m: int, target: float) -> bool:
+        return self.leader(scores, m, -1) == target
+
+    def respond(self, scores: Floats, m: int, predictions: Floats) -> None:
+        top, total = scores[self.leader(scores, m, -1), m], 0.0
+        for k in range(scores.shape[0]):
+            predictions[k, m] = math.exp(scores[k, m] - top)
+            total += predictions[k, m]
+        for k in range(scores.shape[0]):
+            predictions[k, m] /= total

@@ -1,0 +1,53 @@
+"""Log loss, for two classes and for many."""
+
+import math
+from dataclasses import dataclass
+
+from regretless._ground.struct import Floats
+from regretless.losses._base import ClassLoss, Loss, ManyClassLoss
+
+
+@dataclass
+class Logistic(ClassLoss):
+    """``ln(1 + exp(-target * score))`` for targets -1 and +1. The default for classes.
+
+    With more than two classes it becomes ``Softmax``.
+    """
+
+    is_log_loss = True
+    name = "log loss"
+
+    def for_classes(self, count: int) -> Loss:
+        return Softmax() if count > 2 else Logistic()
+
+    def value(self, score: float, target: float) -> float:
+        return max(-target * score, 0.0) + math.log1p(math.exp(-abs(score)))
+
+    def slope(self, score: float, target: float) -> float:
+        return self.predict(score) - self.observed(target, 0)
+
+    def stiffness(self, score: float, target: float, noise: float) -> float:
+        return self.stiffness_at(self.slope(score, target))
+
+    def stiffness_at(self, slope: float) -> float:
+        # The true curvature p(1 - p) vanishes on a confident mistake, where steps are largest.
+        return max(abs(slope) * (1 - abs(slope)), slope * slope / 8)
+
+    def derive(self, scores: Floats, predictions: Floats, k: int, m: int, target: float) -> float:
+        return predictions[k, m] - self.observed(target, k)
+
+    def resist(
+        self, scores: Floats, predictions: Floats, k: int, m: int, target: float, noise: float
+    ) -> float:
+        return self.stiffness_at(self.derive(scores, predictions, k, m, target))
+
+
+@dataclass
+class Softmax(ManyClassLoss, Logistic):
+    """``ln(sum(exp(scores))) - scores[target]``. With two classes it becomes ``Logistic``."""
+
+    def total(self, scores: Floats, m: int, target: float) -> float:
+        top, total = scores[self.leader(scores, m, -1), m], 0.0
+        for k in range(scores.shape[0]):
+            total += math.exp(scores[k, m] - top)
+        return math.log(total) + (top - scores[int(target), m])
