@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import caching
+from numba.core import caching, codegen, compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,7 +34,10 @@ def helper(function: Function) -> Function:
     """Compile a function that only kernels call. It is inlined unless marked ``rare``."""
     flags = {"contract", "reassoc"} if hasattr(function, "sums_in_any_order") else {"contract"}
     options = {"forceinline": not hasattr(function, "rare"), "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(function, fastmath=flags, **options, **_OPTIONS))
+    compiled = numba.njit(
+        function, fastmath=flags, pipeline_class=_HelperCompiler, **options, **_OPTIONS
+    )
+    return cast(Function, compiled)
 
 
 def rare(function: Function) -> Function:
@@ -53,6 +56,29 @@ def entry_point(function: Function, *arguments: object) -> Function:
     """A kernel's machine code for these argument types, to call without Numba's dispatch."""
     signature = tuple(numba.typeof(argument) for argument in arguments)
     return cast(Function, cast(Any, function).compile(signature))
+
+
+class _HelperLibrary(codegen.JITCodeLibrary):
+    """LLVM code that is only ever linked into a kernel, and optimised there."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _HelperCompiler(compiler.Compiler):
+    """Numba would optimise and assemble a helper once more for each level of calls above it."""
+
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        context = self.state.targetctx
+        self.state.flags.no_compile = True
+        self.state.library = _HelperLibrary(context.codegen(), function.__qualname__)
+        result = super().compile_extra(function)
+        handle = [result].append  # never called; Numba files code under a unique built-in method
+        context.insert_user_function(handle, result.fndesc, [result.library])
+        return result._replace(entry_point=handle)
 
 
 @cache

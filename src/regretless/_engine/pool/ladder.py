@@ -14,7 +14,7 @@ from regretless._ground.struct import Floats, Integers, Singles, Slots, aligned_
 from regretless._rows import Rows, Shape
 
 RUNGS = lanes.WIDTH
-BASE_STEPS = (0.2, 1.2, 7.0, 42.0)
+BASE_STEPS = (0.3, 2.0, 14.0, 100.0)
 
 # A cell is one cache line of 16 float32: three fields of four lanes, the certificate's float64
 # tally, a slot's gain, and its count of rows (under a penalty only). The gain is negative while it

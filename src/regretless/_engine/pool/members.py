@@ -3,7 +3,7 @@
 from regretless._engine.pool.ladder import RUNGS
 
 #: Steps of the members that add to the steady model an offset which follows its recent errors.
-TRACKER_STEPS = (0.02, 0.2, 2.0)
+TRACKER_STEPS = (0.04, 0.6, 20.0)
 
 NEWTON = RUNGS  # the ladder's rungs come first
 FIRST_TRACKER = NEWTON + 1

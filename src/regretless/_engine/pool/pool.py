@@ -6,10 +6,11 @@ from regretless._engine.growth import Regrouping
 from regretless._engine.learner import STEADY, Learner, Linear
 from regretless._engine.pool.judge import Judge
 from regretless._engine.pool.ladder import RUNGS, Ladder
-from regretless._engine.pool.members import FIRST_TRACKER, MEMBERS, MIXED, NEWTON, TRACKER_STEPS
+from regretless._engine.pool.members import FIRST_TRACKER, MEMBERS, MIXED, NEWTON
 from regretless._engine.pool.mixer import Mixer
 from regretless._engine.pool.newton import Newton
 from regretless._engine.pool.target import TargetScale
+from regretless._engine.pool.trackers import Trackers
 from regretless._engine.sampling import sample_weight
 from regretless._engine.scaler import Scaler
 from regretless._ground.jit import rare
@@ -17,7 +18,7 @@ from regretless._ground.struct import Floats, Slots
 from regretless._rows import Rows, Shape
 from regretless.losses import Loss
 
-_PRIOR_VARIANCE = 1.0  # of a standardised weight, in typical scores squared
+_PRIOR_VARIANCE = 2.0  # of a standardised weight, in typical scores squared
 
 
 class Pool(Learner):
@@ -29,7 +30,7 @@ class Pool(Learner):
     newton: Newton
     mixer: Mixer
     judge: Judge
-    offsets: Floats  # (outputs, trackers)
+    trackers: Trackers
     rows: int
     noise: float  # Newton's recent mean absolute error, squared slope and stiffness
     squared_slope: float
@@ -38,15 +39,13 @@ class Pool(Learner):
     _l2: float
     _scores: Floats  # (outputs, members)
     _predictions: Floats
-    _tracker_steps: Floats
 
     def __init__(self, shape: Shape, loss: Loss, l2: float) -> None:
         self._loss, self._l2 = loss, l2
         self.scaler, self.target = Scaler(shape.dense), TargetScale(loss)
         self.ladder, self.newton = Ladder(shape), Newton(shape)
         self.mixer, self.judge = Mixer(loss), Judge(loss)
-        self._tracker_steps = np.array(TRACKER_STEPS)
-        self.offsets = np.zeros((shape.outputs, len(TRACKER_STEPS)))
+        self.trackers = Trackers(shape.outputs)
         self._scores, self._predictions = np.zeros((2, shape.outputs, MEMBERS))
 
     def prefetch(self, rows: Rows, i: int) -> None:
@@ -67,13 +66,12 @@ class Pool(Learner):
                 average = ladder._scores[k, RUNGS + rung]
                 members[k, MIXED + rung] = target.anchor + target.unit * average
             members[k, NEWTON] = target.base + newton.gram.dot(newton.weights, k)
-            scores[k, STEADY] = members[k, steady]
+            scores[k, STEADY] = target.plausible(members[k, steady])
             for m in range(FIRST_TRACKER, MIXED):
-                members[k, m] = scores[k, STEADY] + self.offsets[k, m - FIRST_TRACKER]
-            if not loss.classifies:
-                for m in range(MEMBERS):
-                    members[k, m] = min(max(members[k, m], target.lowest), target.highest)
-                scores[k, STEADY] = members[k, steady]
+                swing = scores[k, STEADY] - target.base
+                members[k, m] = target.base + self.trackers.score(k, m - FIRST_TRACKER, swing)
+            for m in range(MEMBERS):
+                members[k, m] = target.plausible(members[k, m])
         for m in range(MIXED):
             loss.respond(members, m, self._predictions)
         self.mixer.mix(self._predictions, scores, predictions)
@@ -140,8 +138,7 @@ class Pool(Learner):
         for m in range(MEMBERS):
             self._scores[0, m] = self.target.base
             self._loss.respond(self._scores, m, self._predictions)
-        for tracker in range(MIXED - FIRST_TRACKER):
-            self.offsets[0, tracker] = 0.0
+        self.trackers.reset()
 
     def gradient(self, k: int, m: int, target: float) -> tuple[float, float]:
         """The slope and stiffness of member ``m``'s loss in output ``k``."""
@@ -174,7 +171,7 @@ class Pool(Learner):
         else:
             ridge = max(dispersion, 1.0) / _PRIOR_VARIANCE
         # Other losses were modelled around early, poor scores, so their sums fade.
-        keep = 1.0 if loss.is_squared_error else ((newton.solved_at + 8) / (newton.rows + 8)) ** 0.5
+        keep = 1.0 if loss.is_squared_error else ((newton.solved_at + 8) / (newton.rows + 8)) ** 0.25
         newton.solve(self.scaler, self.ladder, ridge, self._l2, keep)
 
     def teach_ladder(self, target: float) -> None:
@@ -191,11 +188,10 @@ class Pool(Learner):
 
     def teach_trackers(self, target: float) -> None:
         for k in range(self._loss.outputs(self._scores)):
-            for tracker in range(MIXED - FIRST_TRACKER):
-                slope, stiffness = self.gradient(k, FIRST_TRACKER + tracker, target)
-                step = self._tracker_steps[tracker]
-                damping = self.stiffness + step * stiffness
-                self.offsets[k, tracker] -= step * slope / damping if damping > 0 else 0.0
+            steady = self._scores[k, self.judge.choice()] - self.target.base
+            for m in range(FIRST_TRACKER, MIXED):
+                slope, stiffness = self.gradient(k, m, target)
+                self.trackers.update(k, m - FIRST_TRACKER, steady, slope, stiffness, self.stiffness)
 
     def tally(self, slot: int, k: int, amount: float) -> None:
         self.ladder.tally(slot, k, amount)
@@ -222,7 +218,7 @@ class Pool(Learner):
         scaler, scale, steady = self.scaler, self.target, self.judge.choice()
         if steady == NEWTON:
             head = self.newton._head
-            weights = np.zeros((self.ladder._head, len(self.offsets)))
+            weights = np.zeros((self.ladder._head, len(self._scores)))
             weights[:head] = self.newton.weights[:, :head].T
             at_centre = scale.base + weights[0] + scaler.mean @ weights[1:]
             per_unit = weights[1:]
@@ -236,11 +232,11 @@ class Pool(Learner):
             return self.target.unit * self.ladder.tail_average(slots, steady - MIXED)
         seated = self.newton.weights[:, self.newton._head :].T
         wanted = np.arange(len(self.tallies()))[slots] if isinstance(slots, slice) else slots
-        weights = np.zeros((len(wanted), len(self.offsets)))
+        weights = np.zeros((len(wanted), len(self._scores)))
         weights[wanted < len(seated)] = seated[wanted[wanted < len(seated)]]
         return weights
 
     def regroup(self, outputs: Regrouping) -> None:
         self.ladder.regroup(outputs)
         self.newton.regroup(outputs)
-        self.offsets = outputs.apply(self.offsets, 0)
+        self.trackers.regroup(outputs)

@@ -31,6 +31,9 @@ class TargetScale(Struct):
         self._loss, self.scaler, self._cell = loss, Scaler(1), np.zeros((1, 1))
         self.unit, self.slope_unit, self.spread = 1.0, 1.0, float(loss.classifies)
 
+    def plausible(self, score: float) -> float:
+        return score if self._loss.classifies else min(max(score, self.lowest), self.highest)
+
     def observe(self, target: float, weight: float) -> float:
         """Take in a target that stands for ``weight`` rows, and return it clipped."""
         self._cell[0, 0], self._restarted, self._clipped = target, False, False
