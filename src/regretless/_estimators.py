@@ -78,11 +78,11 @@ class _Estimator(BaseEstimator):
             vars(self).pop("_dicts", None)
         return super().set_params(**params)
 
-    def _learn(self, X: Any, y: Any, classes: Any = None) -> Floats:
+    def _learn(self, X: Any, y: Any, classes: Any = None, keep: bool = True) -> Floats:
         model = self._started().model
         if records.are_dicts(X):
             return model.learn_rows(*records.admit(model, X, y, classes))
-        return model.learn(model.prepare(X, y, classes))
+        return model.learn(model.prepare(X, y, classes), keep)
 
     def _predict(self, X: Any, live: bool) -> tuple[Floats, Floats]:
         model = self._fitted()
@@ -182,7 +182,7 @@ class Regressor(RegressorMixin, _Estimator):
 
     def partial_fit(self, X: Any, y: Any) -> Self:
         """``learn``, returning the model."""
-        self._learn(X, y)
+        self._learn(X, y, keep=False)
         return self
 
     def predict(self, X: Any, live: bool = False) -> Floats:
@@ -237,7 +237,7 @@ class Classifier(ClassifierMixin, _Estimator):
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """``learn``, returning the model."""
-        self._learn(X, y, classes)
+        self._learn(X, y, classes, keep=False)
         return self
 
     def predict(self, X: Any, live: bool = False) -> NDArray[Any]:

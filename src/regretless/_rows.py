@@ -55,6 +55,10 @@ class Rows(Struct):
     def span(self, i: int) -> range:
         return range(self.starts[i], self.starts[i + 1])
 
+    def slot_near(self, e: int) -> int:
+        """The slot of entry ``e``, or of the last one. For prefetching while walking another row."""
+        return self.slots[min(e, len(self.slots) - 1)]
+
     def longest_tail(self) -> int:
         return int(np.diff(self.starts).max(initial=0)) if len(self.slots) else 0
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless._engine.evidence import Evidence
+from regretless._engine.ledger import LIVE
 from regretless._engine.linear_loop import Stream
 from regretless._ground.struct import Floats
 from regretless.domains import Domain
@@ -36,7 +37,7 @@ class Certificate(NamedTuple):
 
 def certify(stream: Stream, loss: Loss, domain: Domain, intercept: bool) -> Certificate:
     """The tightest bound available: against ``domain`` if possible, else against a ball."""
-    evidence, total = stream.evidence, stream.ledger.loss
+    evidence, total = stream.evidence, stream.ledger.total(LIVE)
     with np.errstate(all="ignore"):
         best = None if evidence.too_wide else _least_squared_error(evidence, domain, intercept)
         if best is not None:
@@ -55,7 +56,7 @@ def certify(stream: Stream, loss: Loss, domain: Domain, intercept: bool) -> Cert
 def _gain_in_domain(stream: Stream, domain: Domain, intercept: bool) -> float:
     evidence = stream.evidence
     dense = evidence.dense + np.outer(evidence.slopes, np.nan_to_num(evidence.origin))
-    parts = (evidence.slopes * intercept, dense, stream.learner.tallies())
+    parts = (evidence.slopes * intercept, dense, evidence.tail)
     return domain.support(-np.concatenate([part.ravel() for part in parts]))
 
 
@@ -74,7 +75,7 @@ def _standard_ball(stream: Stream, loss: Loss) -> StandardBall:
 def _gain_in_ball(stream: Stream, ball: StandardBall) -> float:
     evidence, varies = stream.evidence, ball.spread > 0
     centred = evidence.dense + np.outer(evidence.slopes, evidence.origin - ball.centre)
-    parts = (evidence.slopes, centred[:, varies] / ball.spread[varies], stream.learner.tallies())
+    parts = (evidence.slopes, centred[:, varies] / ball.spread[varies], evidence.tail)
     return ball.radius * _length(*parts) - float(ball.anchor @ evidence.slopes)
 
 

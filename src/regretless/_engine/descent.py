@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from regretless._engine.batch import Batch
 from regretless._engine.growth import Regrouping
-from regretless._engine.learner import LIVE, Learner, Linear
+from regretless._engine.learner import Learner, Linear
 from regretless._engine.sampling import sample_weight
 from regretless._engine.scaler import Scaler
 from regretless._ground import lanes
@@ -16,8 +17,8 @@ from regretless.domains import Domain
 from regretless.losses import Loss
 from regretless.rules import Rule
 
-# What is kept per weight. The last two only for per-coordinate rules.
-_WEIGHT, _TALLY, _SQUARES, _LAST_ROW = range(4)
+# What is kept per weight. The last two only for per-coordinate rules, and with a penalty.
+_WEIGHT, _SQUARES, _LAST_ROW = range(3)
 _SMALLEST_SCALE = 1e-200
 
 
@@ -29,11 +30,9 @@ class Descent(Learner):
     penalty is a proximal step, and a slot catches up on the rows it missed when it is next read.
     """
 
-    has_steady = False
     head: Floats  # (outputs, fields, dense columns)
     tail: Floats  # (slots, outputs, fields)
     intercept: Floats  # (outputs, fields, 1)
-    rows: int
     scale: float
     squared_norm: float
     largest: float
@@ -44,19 +43,20 @@ class Descent(Learner):
     _l2: float
     _constant: Floats  # the intercept's feature: 1, or 0 without one
     _diameter: float
-    _scores: Floats
+    _slopes: Floats
     _row_norm: float
+    _upcoming: int
 
     def __init__(
         self, shape: Shape, loss: Loss, rule: Rule, domain: Domain, l2: float, intercept: bool
     ) -> None:
         self._loss, self._rule, self._domain, self._l2 = loss, rule, domain, l2
-        fields = 4 if rule.per_coordinate else 2
+        fields, self._slots = (2 + (l2 > 0) if rule.per_coordinate else 1), shape.sparse
         self.head = np.zeros((shape.outputs, fields, shape.dense))
         self.intercept = np.zeros((shape.outputs, fields, 1))
         self.tail = aligned_zeros((shape.sparse, shape.outputs, fields), np.float64)
         self.scaler, self.scale = Scaler(shape.dense), 1.0
-        self._constant, self._scores = np.full((1, 1), float(intercept)), np.zeros(shape.outputs)
+        self._constant, self._slopes = np.full((1, 1), float(intercept)), np.zeros(shape.outputs)
         # A vocabulary's size depends on how far it has read, which must not change the steps.
         weights = (1 + shape.dense + (0 if shape.ranked else shape.sparse)) * shape.outputs
         self._diameter = domain.diameter(1 if rule.per_coordinate else weights)
@@ -69,48 +69,53 @@ class Descent(Learner):
         width = self._diameter if self._domain.bounded else 1.0
         return self._rule.step_size(self.rows, width, squares, squares)
 
-    def slot_weight(self, tail: Floats, slot: int, k: int, scale: float) -> float:
-        weight = tail[slot, k, _WEIGHT] * scale
+    def held(self, stored: float, scale: float) -> float:
+        """A stored weight, moved to where it would be had every shrinking been projected."""
+        if not (self._domain.bounded and self._domain.separable):
+            return stored
+        return self._domain.clip(stored * scale) * (1 / scale)
+
+    def stored_weight(self, tail: Floats, slot: int, k: int, scale: float) -> float:
+        stored = tail[slot, k, _WEIGHT]
         if self._rule.per_coordinate and self._l2 > 0:
             decay = 1 + self._l2 * self.own_step(tail[slot, k, _SQUARES])
-            weight *= decay ** (tail[slot, k, _LAST_ROW] - self.rows)
-        return self._domain.clip(weight)
+            stored *= decay ** (tail[slot, k, _LAST_ROW] - self.rows)
+        return self.held(stored, scale)
 
     @sums_in_any_order
     def dense_dot(self, state: Floats, k: int, table: Floats, i: int) -> tuple[float, float]:
         """A row's product with the weights, and with itself."""
-        score, norm, scale, domain = 0.0, 0.0, self.scale, self._domain
+        score, norm = 0.0, 0.0
         for j in range(state.shape[2]):
-            score += domain.clip(state[k, _WEIGHT, j] * scale) * table[i, j]
+            score += self.held(state[k, _WEIGHT, j], self.scale) * table[i, j]
             norm += table[i, j] * table[i, j]
         return score, norm
 
-    def prefetch(self, rows: Rows, i: int) -> None:
-        tail, slots = self.tail, rows.slots
-        for e in rows.span(i):
-            lanes.prefetch(tail, (slots[e], 0, 0))
-
-    def score(self, rows: Rows, i: int, scores: Floats, predictions: Floats) -> None:
-        tail, slots, values, scale = self.tail, rows.slots, rows.values, self.scale
-        for k in range(self._loss.outputs(scores)):
+    def score(self, batch: Batch, i: int, upcoming: int) -> None:
+        rows, tail, scale, constant = batch.rows, self.tail, self.scale, self._constant[0, 0]
+        # Memory is busy for longest if half the prefetches go here and half in ``move_tail``.
+        self._upcoming = rows.starts[upcoming] - (rows.starts[i] >> 1)
+        for k in range(self._loss.outputs(batch.scores)):
             score, norm = self.dense_dot(self.head, k, rows.dense, i)
-            constant = self._constant[0, 0]
-            score += self._domain.clip(self.intercept[k, _WEIGHT, 0] * scale) * constant
+            score += self.held(self.intercept[k, _WEIGHT, 0], scale) * constant
             for e in rows.span(i):
-                score += self.slot_weight(tail, slots[e], k, scale) * values[e]
-                norm += values[e] * values[e]
-            scores[k, LIVE], self._scores[k], self._row_norm = score, score, norm + constant
-        self._loss.respond(scores, LIVE, predictions)
+                score += self.stored_weight(tail, rows.slots[e], k, scale) * rows.values[e]
+                norm += rows.values[e] * rows.values[e]
+                lanes.prefetch(tail, (rows.slot_near(self._upcoming + (e >> 1)), k, 0))
+            batch.scores[k, i], batch.steady_scores[k, i] = score * scale, score * scale
+            self._row_norm = norm + constant
+        self._loss.respond(batch.scores, i, batch.predictions)
 
-    def update(
-        self, rows: Rows, i: int, target: float, slopes: Floats, is_new: bool, is_last: bool
-    ) -> bool:
-        outputs, l2 = self._loss.outputs(self.head), self._l2
-        along, across = 0.0, 0.0  # the loss's gradient times the weights, and times itself
+    def update(self, batch: Batch, i: int, is_last: bool) -> bool:
+        rows, slopes, l2 = batch.rows, self._slopes, self._l2
+        outputs = self._loss.outputs(batch.scores)
+        along, across, size = 0.0, 0.0, 0.0  # the gradient times the weights, and times itself
         for k in range(outputs):
-            along += slopes[k] * self._scores[k]
+            slopes[k] = self._loss.derive(batch.scores, batch.predictions, k, i, batch.targets[i])
+            along += slopes[k] * batch.scores[k, i]
             across += slopes[k] * slopes[k] * self._row_norm
-        if not across + self.squares < 1e300:
+            size += batch.scores[k, i] * batch.scores[k, i]
+        if not across + size < 1e280:
             return False
         old_scale, step = self.scale, 0.0
         if not self._rule.per_coordinate:
@@ -120,6 +125,7 @@ class Descent(Learner):
             keep = max(1 - step * l2, 1e-50)
             grown = keep * (keep * self.squared_norm - 2 * step * along) + step * step * across
             self.squared_norm, self.scale = max(grown, 0.0), self.scale * keep
+            step /= self.scale
         for k in range(outputs):
             self.move_dense(self.head, k, rows.dense, i, slopes[k], step, old_scale)
             self.move_dense(self.intercept, k, self._constant, 0, slopes[k], step, old_scale)
@@ -134,36 +140,37 @@ class Descent(Learner):
         self.rows += 1
         return True
 
-    def moved(
-        self, weight: float, gradient: float, squares: float, step: float, keep: float
-    ) -> float:
+    def moved(self, stored: float, gradient: float, squares: float, step: float) -> float:
         if self._rule.per_coordinate:
             step = self.own_step(squares)
-            return self._domain.clip((weight - step * gradient) / (1 + step * self._l2))
-        return self._domain.clip(weight * keep - step * gradient)
+            return self.held((stored - step * gradient) / (1 + step * self._l2), 1.0)
+        return self.held(stored - step * gradient, self.scale)
 
     def move_dense(
         self, state: Floats, k: int, table: Floats, i: int, slope: float, step: float, scale: float
     ) -> None:
-        keep, inverse, squares = self.scale / scale, 1 / self.scale, 0.0
+        squares = 0.0
         for j in range(state.shape[2]):
-            gradient, weight = slope * table[i, j], self._domain.clip(state[k, _WEIGHT, j] * scale)
+            gradient, stored = slope * table[i, j], self.held(state[k, _WEIGHT, j], scale)
             if self._rule.per_coordinate:
                 squares = state[k, _SQUARES, j] = state[k, _SQUARES, j] + gradient * gradient
-            state[k, _WEIGHT, j] = self.moved(weight, gradient, squares, step, keep) * inverse
+            state[k, _WEIGHT, j] = self.moved(stored, gradient, squares, step)
 
     def move_tail(
         self, rows: Rows, i: int, k: int, slope: float, step: float, scale: float
     ) -> None:
         tail, slots, values = self.tail, rows.slots, rows.values
-        keep, inverse, squares = self.scale / scale, 1 / self.scale, 0.0
+        upcoming = self._upcoming + (len(rows.span(i)) >> 1)
+        squares = 0.0
         for e in rows.span(i):
+            lanes.prefetch(tail, (rows.slot_near(upcoming + (e >> 1)), k, 0))
             slot, gradient = slots[e], slope * values[e]
-            weight = self.slot_weight(tail, slot, k, scale)
+            stored = self.stored_weight(tail, slot, k, scale)
             if self._rule.per_coordinate:
                 squares = tail[slot, k, _SQUARES] = tail[slot, k, _SQUARES] + gradient * gradient
-                tail[slot, k, _LAST_ROW] = self.rows + 1
-            tail[slot, k, _WEIGHT] = self.moved(weight, gradient, squares, step, keep) * inverse
+                if self._l2 > 0:
+                    tail[slot, k, _LAST_ROW] = self.rows + 1
+            tail[slot, k, _WEIGHT] = self.moved(stored, gradient, squares, step)
 
     @rare
     def fold_scale(self) -> None:
@@ -174,12 +181,6 @@ class Descent(Learner):
             for slot in range(self.tail.shape[0]):
                 self.tail[slot, k, _WEIGHT] *= self.scale
         self.scale = 1.0
-
-    def tally(self, slot: int, k: int, amount: float) -> None:
-        self.tail[slot, k, _TALLY] += amount
-
-    def tallies(self) -> Floats:
-        return self.tail[:, :, _TALLY]
 
     def head_model(self) -> Linear:
         stored = np.concatenate([self.intercept, self.head], axis=2)[:, _WEIGHT].T
@@ -198,7 +199,6 @@ class Descent(Learner):
             """``state`` has outputs on its first axis and fields on its second."""
             moved = outputs.apply(state, 0, signed=False)
             moved[:, _WEIGHT] *= outputs.sign
-            moved[:, _TALLY] = outputs.apply_to_slopes(state[:, _TALLY], 0)
             return moved
 
         self.head, self.intercept = regrouped(self.head), regrouped(self.intercept)
@@ -209,4 +209,4 @@ class Descent(Learner):
 def _current_weights(descent: Descent, cells: Floats, weights: Floats) -> None:
     for slot in range(weights.shape[0]):
         for k in range(weights.shape[1]):
-            weights[slot, k] = descent.slot_weight(cells, slot, k, descent.scale)
+            weights[slot, k] = descent.stored_weight(cells, slot, k, descent.scale) * descent.scale

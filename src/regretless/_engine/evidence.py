@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
+from regretless._engine.batch import Batch
 from regretless._engine.gram import Gram
 from regretless._engine.growth import Regrouping
-from regretless._engine.learner import LIVE, Learner
 from regretless._engine.sampling import sample_weight
+from regretless._ground import lanes
 from regretless._ground.jit import rare
 from regretless._ground.struct import Floats, Struct
 from regretless._rows import Rows, Shape
@@ -24,7 +25,8 @@ class Evidence(Struct):
 
     played: float  # sum of a * p
     slopes: Floats  # sum of a
-    dense: Floats  # sum of a * x; the learner keeps the tail's share
+    dense: Floats  # sums of a * x
+    tail: Floats
     origin: Floats
     placed: int  # columns whose origin is known
     census: Floats  # per slot, sampled sums of x and of x * x
@@ -38,27 +40,30 @@ class Evidence(Struct):
     def __init__(self, shape: Shape, loss: Loss, narrow: int) -> None:
         self._loss = loss
         self.slopes, self.dense = np.zeros(shape.outputs), np.zeros((shape.outputs, shape.dense))
+        self.tail = np.zeros((shape.sparse, shape.outputs))
         self.origin, self.census = np.full(shape.dense, np.nan), np.zeros((shape.named, 2))
         self.too_wide = not loss.is_squared_error or shape.dense > narrow
         head, slots = (0, 0) if self.too_wide else (shape.dense, shape.seats(narrow))
         self.gram = Gram(1 + head, slots, 1)
 
-    def record(
-        self, rows: Rows, i: int, row: int, scores: Floats, slopes: Floats, learner: Learner
-    ) -> None:
+    def record(self, batch: Batch, i: int, upcoming: int, row: int) -> None:
+        loss, rows, target = self._loss, batch.rows, batch.targets[i]
         table, origin, dense = rows.dense, self.origin, self.dense
-        slots, values = rows.slots, rows.values
+        tail, ahead = self.tail, rows.starts[upcoming] - rows.starts[i]
         if self.placed < len(origin):
             self.place(table, i)
-        for k in range(self._loss.outputs(scores)):
-            slope = slopes[k]
-            self.played += slope * scores[k, LIVE]
+        for k in range(loss.outputs(batch.scores)):
+            slope = loss.derive(batch.scores, batch.predictions, k, i, target)
+            self.played += slope * batch.scores[k, i]
             self.slopes[k] += slope
             for j in range(len(origin)):
                 shifted = table[i, j] - origin[j]
                 dense[k, j] += slope * (0.0 if math.isnan(shifted) else shifted)
             for e in rows.span(i):
-                learner.tally(slots[e], k, slope * values[e])
+                tail[rows.slots[e], k] += slope * rows.values[e]
+                lanes.prefetch(tail, (rows.slot_near(e + ahead), k))
+        if loss.is_squared_error and not self.too_wide:
+            self.record_squares(rows, i, row, target)
         weight = sample_weight(row, 4096, 64)
         if weight > 0:
             self.survey(rows, i, weight)
@@ -100,6 +105,7 @@ class Evidence(Struct):
     def regroup(self, outputs: Regrouping) -> None:
         self.slopes = outputs.apply_to_slopes(self.slopes, 0)
         self.dense = outputs.apply_to_slopes(self.dense, 0)
+        self.tail = outputs.apply_to_slopes(self.tail, 1)
 
     def inherit(self, old: "Evidence") -> None:
         if self.too_wide:

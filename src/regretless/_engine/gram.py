@@ -4,7 +4,7 @@ import numpy as np
 
 from regretless._engine.growth import Slotted
 from regretless._ground import lanes
-from regretless._ground.jit import rare
+from regretless._ground.jit import rare, sums_in_any_order
 from regretless._ground.struct import Floats, Integers
 
 
@@ -40,6 +40,7 @@ class Gram(Slotted):
         self._places[self._count], self._values[self._count] = self._head + slot, value
         self._count += 1
 
+    @sums_in_any_order
     def dot(self, weights: Floats, k: int) -> float:
         row, places, values, total = self._row, self._places, self._values, 0.0
         for j in range(self._head):

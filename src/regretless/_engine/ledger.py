@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
+from regretless._engine.batch import Batch
 from regretless._engine.growth import Regrouping
-from regretless._engine.learner import BASELINE, LIVE, STEADY
 from regretless._ground.struct import Floats, Integers, Struct
 from regretless.losses import Loss
 
+LIVE, STEADY, BASELINE = range(3)
 _BINS = 4096
 
 
@@ -16,9 +17,9 @@ class Ledger(Struct):
     """Sums over the labelled rows, always with their true targets."""
 
     rows: int
-    loss: float
-    steady_loss: float
-    baseline_loss: float
+    sums: Floats  # of the live, steady and baseline losses
+    #: Log losses are multiplied up as likelihoods, to spare a logarithm a row.
+    likelihoods: Floats
     observed: Floats  # the sum of the targets, or each class's count
     right: int
     squared_error: float
@@ -28,16 +29,27 @@ class Ledger(Struct):
     rises: int
     falls: int
     _loss: Loss
+    _scores: Floats  # (outputs, 3)
+    _predictions: Floats
 
     def __init__(self, outputs: int, loss: Loss) -> None:
         self._loss, self.observed = loss, np.zeros(outputs)
+        self.sums, self.likelihoods = np.zeros(3), np.ones(3)
+        self._scores, self._predictions = np.zeros((2, outputs, 3))
         self.histogram = np.zeros((2, _BINS if loss.classifies else 0), np.int64)
 
-    def record(self, scores: Floats, predictions: Floats, target: float, value: float) -> None:
-        """Enter a row whose live scores lost ``value``."""
-        loss = self._loss
-        self.loss += value
-        self.baseline_loss += self.baseline(scores, predictions, target)
+    def record(self, batch: Batch, i: int) -> None:
+        loss, scores, predictions = self._loss, self._scores, self._predictions
+        target, same = batch.targets[i], True
+        for k in range(loss.outputs(scores)):
+            scores[k, LIVE], scores[k, STEADY] = batch.scores[k, i], batch.steady_scores[k, i]
+            predictions[k, LIVE] = predictions[k, STEADY] = batch.predictions[k, i]
+            same &= scores[k, LIVE] == scores[k, STEADY]
+        if loss.is_log_loss and not same:
+            loss.respond(scores, STEADY, predictions)
+        self.predict_baseline(scores, predictions, target)
+        for model in range(3):
+            self.enter(scores, predictions, model, target)
         if loss.classifies:
             self.right += loss.is_right(scores, LIVE, target)
             if loss.outputs(scores) == 1:
@@ -53,22 +65,32 @@ class Ledger(Struct):
         self.last_target = target
         self.rows += 1
 
-    def record_steady(self, scores: Floats, target: float) -> None:
-        self.steady_loss += self._loss.total(scores, STEADY, target)
+    def enter(self, scores: Floats, predictions: Floats, model: int, target: float) -> None:
+        loss, likelihoods = self._loss, self.likelihoods
+        likelihood = loss.likelihood(predictions, model, target) if loss.is_log_loss else 0.0
+        # A smaller likelihood, computed as 1 - p, has lost digits. The baseline has no score.
+        if likelihood > 1e-4 or (loss.is_log_loss and model == BASELINE):
+            likelihoods[model] *= likelihood
+            if likelihoods[model] < 1e-200:
+                self.sums[model] -= math.log(likelihoods[model])
+                likelihoods[model] = 1.0
+        else:
+            self.sums[model] += loss.total(scores, model, target)
 
-    def baseline(self, scores: Floats, predictions: Floats, target: float) -> float:
-        """The loss of predicting the running mean, which then takes in this target."""
+    def predict_baseline(self, scores: Floats, predictions: Floats, target: float) -> None:
+        """Predict the running mean, which then takes in this target."""
         loss, observed = self._loss, self.observed
         outputs = loss.outputs(scores)
         share = 1 / max(self.rows + loss.prior_count * max(outputs, 2), 1)
         for k in range(outputs):
             predictions[k, BASELINE] = (observed[k] + loss.prior_count) * share
             observed[k] += loss.observed(target, k)
-        if loss.is_log_loss:
-            return -math.log(loss.likelihood(predictions, BASELINE, target))
-        for k in range(outputs):
-            scores[k, BASELINE] = loss.link(predictions[k, BASELINE])
-        return loss.total(scores, BASELINE, target)
+            if not loss.is_log_loss:
+                scores[k, BASELINE] = loss.link(predictions[k, BASELINE])
+
+    def total(self, model: int) -> float:
+        """The summed loss of the ``LIVE``, ``STEADY`` or ``BASELINE`` predictions."""
+        return float(self.sums[model] - math.log(self.likelihoods[model]))
 
     def auc(self) -> float | None:
         """The chance that a positive row outscored a negative one. Rows in one bin tie."""

@@ -1,92 +1,55 @@
-"""The linear-score loop: score a row, see its target, keep the books, learn."""
+"""The linear-score loop, in two halves that can run on two cores.
+
+``play`` scores each row and then learns from it. ``record`` keeps the books, for which it needs
+only the scores played, so it is the same for every learner.
+"""
 
 import math
 
-import numpy as np
-
+from regretless._engine.batch import Batch
 from regretless._engine.evidence import Evidence
 from regretless._engine.growth import Regrouping
-from regretless._engine.learner import LIVE, Learner
+from regretless._engine.learner import Learner
 from regretless._engine.ledger import Ledger
 from regretless._ground.jit import kernel
-from regretless._ground.struct import Floats, Integers, Struct
-from regretless._rows import Rows
-from regretless.losses import Loss
+from regretless._ground.struct import Struct
 
-#: What ``run`` returns if no row overflowed.
-DONE = -1
 _LOOKAHEAD = 2  # rows; far enough for memory to answer, near enough to stay in the L1 cache
 
 
 class Stream(Struct):
-    """Everything that one pass over the rows reads and writes."""
+    """Everything that the rows so far have left behind."""
 
     learner: Learner
     ledger: Ledger
     evidence: Evidence
-    _loss: Loss
-    _scores: Floats
-    _predictions: Floats
-    _slopes: Floats
 
-    def __init__(self, outputs: int, loss: Loss, learner: Learner, evidence: Evidence) -> None:
-        self.learner, self.ledger, self.evidence = learner, Ledger(outputs, loss), evidence
-        self._loss, self._slopes = loss, np.zeros(outputs)
-        self._scores, self._predictions = np.zeros((2, outputs, 3))
+    def __init__(self, learner: Learner, ledger: Ledger, evidence: Evidence) -> None:
+        self.learner, self.ledger, self.evidence = learner, ledger, evidence
 
     def regroup(self, outputs: Regrouping) -> None:
         for part in (self.learner, self.ledger, self.evidence):
             part.regroup(outputs)
 
 
-class Batch(Struct):
-    """Rows, their targets (NaN: predict only), and room for the live predictions."""
-
-    rows: Rows
-    targets: Floats
-    predictions: Floats
-    order: Integers  # the rows to play
-    #: These rows were seen before, so they teach but go into no books.
-    repeated: bool
-    ends_fit: bool
-
-    def __init__(
-        self, rows: Rows, targets: Floats, predictions: Floats, order: Integers | None = None
-    ) -> None:
-        if not len(rows) == len(targets) == len(predictions):
-            raise ValueError("rows, targets and predictions differ in length")
-        self.rows, self.targets, self.predictions = rows, targets, predictions
-        self.order = np.arange(len(rows)) if order is None else order
+@kernel
+def play(learner: Learner, batch: Batch) -> int:
+    """Returns how many rows were played: all, unless the next one's numbers overflowed."""
+    order, last = batch.order, len(batch.order) - 1
+    for turn in range(len(order)):
+        i = order[turn]
+        learner.score(batch, i, order[min(turn + _LOOKAHEAD, last)])
+        if not math.isnan(batch.targets[i]) and not learner.update(batch, i, turn == last):
+            return turn
+    return len(order)
 
 
 @kernel
-def run(stream: Stream, batch: Batch) -> int:
-    """Play every row. Returns ``DONE``, or the first row whose numbers overflowed."""
-    loss, learner, ledger, evidence = stream._loss, stream.learner, stream.ledger, stream.evidence
-    scores, predictions, slopes = stream._scores, stream._predictions, stream._slopes
-    rows, order, is_new = batch.rows, batch.order, not batch.repeated
+def record(ledger: Ledger, evidence: Evidence, batch: Batch) -> None:
+    """Enter the rows that were played."""
+    order, last = batch.order, len(batch.order) - 1
     for turn in range(len(order)):
         i = order[turn]
-        if turn + _LOOKAHEAD < len(order):
-            learner.prefetch(rows, order[turn + _LOOKAHEAD])
-        learner.score(rows, i, scores, predictions)
-        for k in range(loss.outputs(scores)):
-            batch.predictions[i, k] = predictions[k, LIVE]
-        target = batch.targets[i]
-        if math.isnan(target):
-            continue
-        value, size = loss.total(scores, LIVE, target), 0.0
-        for k in range(loss.outputs(scores)):
-            slopes[k] = loss.derive(scores, predictions, k, LIVE, target)
-            size += abs(scores[k, LIVE])
-        is_last = batch.ends_fit and turn == len(order) - 1
-        if not (value + size < 1e300 and learner.update(rows, i, target, slopes, is_new, is_last)):
-            return i
-        if is_new:
-            evidence.record(rows, i, ledger.rows, scores, slopes, learner)
-            if loss.is_squared_error and not evidence.too_wide:
-                evidence.record_squares(rows, i, ledger.rows, target)
-            if learner.has_steady:
-                ledger.record_steady(scores, target)
-            ledger.record(scores, predictions, target, value)
-    return DONE
+        if not math.isnan(batch.targets[i]):
+            evidence.record(batch, i, order[min(turn + _LOOKAHEAD, last)], ledger.rows)
+            ledger.record(batch, i)

@@ -30,7 +30,7 @@ class Readout(Struct):
 
     def apply(self, rows: Rows, scores: Floats, predictions: Floats, targets: Floats) -> float:
         """Fill in scores and predictions, and return the total loss on any ``targets``."""
-        first, last, slots = rows.starts[0], rows.starts[-1], len(self.learner.tallies())
+        first, last, slots = rows.starts[0], rows.starts[-1], self.learner._slots
         if last - first < slots // 8 and len(self.tail) < slots:
             # Few entries for a large table: fetch their weights alone.
             few = Readout(self.learner, self.loss)

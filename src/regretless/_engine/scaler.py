@@ -12,7 +12,7 @@ from regretless._ground.struct import Floats, Integers, Struct
 LEEWAY = 4.0
 #: A column is young until it has changed value this often. Its range is then checked against the
 #: median of those values, because the very first ones may be the wild ones.
-SEEDS = 16
+SEEDS = 8
 _YOUNG_LEEWAY = 16.0  # in median deviations
 _COLLAPSE = 200.0  # a young range this many median deviations wide was set by a wild value
 _WIDEST = 1e12  # in units; beyond it, squares would leave the range of float32
@@ -52,17 +52,18 @@ class Scaler(Struct):
     def read(self, table: Floats, i: int) -> None:
         """Put row ``i``'s deviations from the mean in ``_deviations``. A gap deviates by 0."""
         origin, inverse_unit, mean, reach = self.origin, self.inverse_unit, self.mean, self.reach
-        deviations = self._deviations
-        self._unusual, self._clipped = False, 0
+        deviations, outside = self._deviations, False
         for j in range(len(origin)):
-            deviation = (table[i, j] - origin[j]) * inverse_unit[j] - mean[j]
-            if not abs(deviation) <= reach[j]:
+            deviations[j] = (table[i, j] - origin[j]) * inverse_unit[j] - mean[j]
+            outside |= not abs(deviations[j]) <= reach[j]
+        self._unusual = False
+        for j in range(len(origin) if outside else 0):
+            if not abs(deviations[j]) <= reach[j]:
                 self._unusual |= not math.isnan(table[i, j])
-                if not abs(deviation) <= self.gate[j]:
-                    wild = reach[j] > 0 and not math.isnan(deviation)
-                    deviation = math.copysign(reach[j], deviation) if wild else 0.0
-                    self._clipped += wild
-            deviations[j] = deviation
+                if math.isnan(deviations[j]):
+                    deviations[j] = 0.0
+                elif abs(deviations[j]) > self.gate[j]:
+                    deviations[j] = math.copysign(reach[j], deviations[j])
 
     @rare
     def absorb(self, table: Floats, i: int, weight: float) -> None:

@@ -1,5 +1,6 @@
 """NumPy arrays and SciPy sparse matrices as blocks."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from regretless._features.columns import Block, Columns, find_gaps, not_finite
 from regretless._ground.errors import InputError
 from regretless._ground.jit import kernel
+from regretless._ground.threads import in_halves
 from regretless._rows import Rows
 
 #: A sparse matrix no wider than this is learnt as a dense one, whose columns can be centred.
@@ -44,7 +46,8 @@ def matrix_block(matrix: Any, columns: Columns | None) -> Block:
         require_width(matrix.shape[1], columns)
     matrix = matrix.tocsr()
     rows = _as_rows(matrix)
-    condition = _inspect(rows, matrix.shape[1])
+    inspect = partial(_inspect, rows, matrix.shape[1])
+    condition = max(in_halves(inspect, len(rows), len(rows.slots)))
     if condition == _BROKEN:
         raise InputError("the sparse matrix is malformed: an index lies outside its shape")
     if columns is None or columns.source != "matrix":
@@ -73,24 +76,21 @@ def _as_rows(matrix: Any) -> Rows:
 
 
 @kernel
-def _inspect(rows: Rows, width: int) -> int:
-    """Whether indices are in range, rise within each row, and carry finite values."""
+def _inspect(rows: Rows, width: int, first: int, last: int) -> int:
+    """Whether some rows' indices are in range, rise within each row, and carry finite values."""
     starts, slots, values = rows.starts, rows.slots, rows.values
-    if len(starts) != len(rows.dense) + 1 or starts[0] != 0:
+    if len(starts) != len(rows.dense) + 1:
         return _BROKEN
-    entries, allowed_falls = starts[len(starts) - 1], 0
-    if entries > min(len(slots), len(values)):
-        return _BROKEN
-    for i in range(len(rows.dense)):
-        if not starts[i] <= starts[i + 1] <= entries:
+    allowed_falls = 0
+    for i in range(first, last):
+        if not 0 <= starts[i] <= starts[i + 1] <= min(len(slots), len(values)):
             return _BROKEN
-        if 0 < starts[i] < starts[i + 1]:
+        if starts[first] < starts[i] < starts[i + 1]:
             allowed_falls += slots[starts[i]] <= slots[starts[i] - 1]
-    falls, outside, not_finite = 0, 0, 0
-    for e in range(entries):
-        outside += slots[e] >= width
-        not_finite += values[e] - values[e] != 0
-    later = slots[1:]
-    for e in range(entries - 1):
-        falls += later[e] <= slots[e]
-    return _BROKEN if outside else _UNTIDY if not_finite or falls > allowed_falls else _SOUND
+    falls, outside, wrong = 0, starts[first] < starts[last] and slots[starts[first]] >= width, False
+    for e in range(starts[first] + 1, starts[last]):
+        outside |= slots[e] >= np.uint32(width)
+        falls += slots[e] <= slots[e - 1]
+    for e in range(starts[first], starts[last]):
+        wrong |= not abs(values[e]) < np.inf
+    return _BROKEN if outside else _UNTIDY if wrong or falls > allowed_falls else _SOUND

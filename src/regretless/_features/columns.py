@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from regretless._ground.errors import CellError, InputError, quoted
 from regretless._ground.struct import Integers
+from regretless._ground.threads import in_halves
 from regretless._rows import Rows
 
 if TYPE_CHECKING:
@@ -76,9 +77,13 @@ class Block:
 
 def find_gaps(dense: NDArray[Any], names: Sequence[str]) -> bool:
     """Whether any number is missing. An infinite one is an error."""
-    with np.errstate(all="ignore"):
-        if dense.dtype.kind != "f" or np.isfinite(dense.sum()):
-            return False
+
+    def is_finite(start: int, stop: int) -> bool:
+        with np.errstate(all="ignore"):
+            return bool(np.isfinite(dense[start:stop].sum()))
+
+    if dense.dtype.kind != "f" or all(in_halves(is_finite, len(dense), dense.size)):
+        return False
     infinite = np.isinf(dense)
     if infinite.any():
         row, column = divmod(int(infinite.argmax()), dense.shape[1])

@@ -24,7 +24,9 @@ _PACKAGE = Path(__file__).parent.parent
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    dispatcher = numba.njit(function, nogil=True, fastmath={"contract"}, **_OPTIONS)
+    dispatcher = numba.njit(
+        function, nogil=True, fastmath={"contract"}, pipeline_class=_KernelCompiler, **_OPTIONS
+    )
     dispatcher._cache = _KernelCache(function)
     return cast(Function, dispatcher)
 
@@ -56,6 +58,23 @@ def entry_point(function: Function, *arguments: object) -> Function:
     """A kernel's machine code for these argument types, to call without Numba's dispatch."""
     signature = tuple(numba.typeof(argument) for argument in arguments)
     return cast(Function, cast(Any, function).compile(signature))
+
+
+class _KernelLibrary(codegen.JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        """One full round, which also joins short unrolled loops into vector instructions.
+
+        Numba's own adds a round to prune reference counts, and leaves that vectoriser off.
+        """
+        passes, builder = self._codegen._module_pass_manager(slp_vectorize=True)
+        passes.run(self._final_module, builder)
+
+
+class _KernelCompiler(compiler.Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
 
 
 class _HelperLibrary(codegen.JITCodeLibrary):

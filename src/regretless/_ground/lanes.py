@@ -11,6 +11,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from regretless._ground.spans import element, tagged
+
 WIDTH = 4
 _INDEX = ir.IntType(32)
 
@@ -61,26 +63,14 @@ _define((operator.mul, operator.imul), "fmul")
 _define((operator.truediv,), "fdiv")
 
 
-def _element(context: Any, builder: Any, signature: Any, values: Any, check: bool = True) -> Any:
-    """The address of ``array[index]``, for arguments that start with an array and a tuple."""
-    kind, index_kinds = signature.args[:2]
-    array = context.make_array(kind)(context, builder, values[0])
-    index = [
-        context.cast(builder, value, given, types.intp)
-        for value, given in zip(cgutils.unpack_tuple(builder, values[1]), index_kinds, strict=True)
-    ]
-    check = check and context.enable_boundscheck
-    return cgutils.get_item_pointer(context, builder, kind, array, index, boundscheck=check)
-
-
 @intrinsic
 def load(_typing: Any, array: Any, index: Any) -> Any:
     """The four elements that start at ``array[index]``."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = context.get_value_type(signature.return_type).as_pointer()
-        address = builder.bitcast(_element(context, builder, signature, values), pointer)
-        return builder.load(address, align=4)
+        address = builder.bitcast(element(context, builder, signature, values), pointer)
+        return tagged(builder, builder.load(address, align=4), array.field)
 
     return Lanes(array.dtype)(array, index), lower
 
@@ -90,8 +80,9 @@ def store(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     """Write four elements, starting at ``array[index]``."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _element(context, builder, signature, values)
-        builder.store(values[2], builder.bitcast(address, values[2].type.as_pointer()), align=4)
+        address = element(context, builder, signature, values)
+        address = builder.bitcast(address, values[2].type.as_pointer())
+        tagged(builder, builder.store(values[2], address, align=4), array.field)
 
     return (types.void(array, index, lanes), lower) if lanes == Lanes(array.dtype) else None
 
@@ -107,15 +98,18 @@ def zeros_like(_typing: Any, array: Any) -> Any:
 
 
 @intrinsic
-def sqrt(_typing: Any, lanes: Any) -> Any:
-    """The square root of each lane."""
+def rough_inverse_root(_typing: Any, lanes: Any) -> Any:
+    """``1 / sqrt(x)`` within 3.5% for float32 lanes, and finite at 0, in two instructions.
+
+    A float's bits are nearly its logarithm, so halving and negating them does the job.
+    """
 
     def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        vector, name = values[0].type, f"llvm.sqrt.v{WIDTH}f{lanes.dtype.bitwidth}"
-        root = ir.FunctionType(vector, [vector])
-        return builder.call(cgutils.get_or_insert_function(builder.module, root, name), values)
+        bits = ir.VectorType(ir.IntType(32), WIDTH)
+        halved = builder.lshr(builder.bitcast(values[0], bits), bits([1] * WIDTH))
+        return builder.bitcast(builder.sub(bits([0x5F37642F] * WIDTH), halved), values[0].type)
 
-    return lanes(lanes), lower
+    return (lanes(lanes), lower) if lanes == Lanes(types.float32) else None
 
 
 @intrinsic
@@ -123,7 +117,7 @@ def prefetch(_typing: Any, array: Any, index: Any) -> Any:
     """Start bringing ``array[index]`` into the cache. An index out of range is harmless."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _element(context, builder, signature, values, check=False)
+        address = element(context, builder, signature, values, check=False)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for_reading, keep_close, is_data = _INDEX(0), _INDEX(3), _INDEX(1)

@@ -11,6 +11,7 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import NativeValue, models, overload, register_model, unbox
 
 from regretless._ground.jit import helper
+from regretless._ground.spans import tagged
 
 ARRAY_WORDS = 4  # an address and up to three dimensions
 _WORD = ir.IntType(64)
@@ -90,22 +91,29 @@ def _word(builder: Any, block: Any, offset: int, kind: Any = _WORD) -> Any:
     return builder.bitcast(builder.gep(block, [_WORD(offset)]), kind.as_pointer())
 
 
+def _load_fixed(builder: Any, block: Any, offset: int, kind: Any = _WORD) -> Any:
+    """An address or a size. No kernel writes those, so LLVM may keep them in registers."""
+    return tagged(builder, builder.load(_word(builder, block, offset, kind)), "layout")
+
+
 @lower_getattr_generic(StructType)
 def _get(context: Any, builder: Any, struct: StructType, block: Any, name: str) -> Any:
     if name not in struct.fields:
         constant = getattr(struct.owner, name)
         return context.get_constant(context.typing_context.resolve_value_type(constant), constant)
     kind, offset = struct.fields[name]
+    if isinstance(kind, StructType):
+        return _load_fixed(builder, block, offset, _WORD.as_pointer())
     if not isinstance(kind, types.Array):
-        return context.unpack_value(
-            builder, kind, _word(builder, block, offset, context.get_data_type(kind))
-        )
+        value = builder.load(_word(builder, block, offset, context.get_data_type(kind)))
+        tagged(builder, value, f"{struct.owner.__name__}.{name}")
+        return context.data_model_manager[kind].from_data(builder, value)
     array = context.make_array(kind)(context, builder)
-    shape = [builder.load(_word(builder, block, offset + 1 + axis)) for axis in range(kind.ndim)]
+    shape = [_load_fixed(builder, block, offset + 1 + axis) for axis in range(kind.ndim)]
     strides = [_WORD(kind.dtype.bitwidth // 8)]
     for size in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], size))
-    data = builder.load(_word(builder, block, offset, array.data.type))
+    data = _load_fixed(builder, block, offset, array.data.type)
     context.populate_array(
         array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
     )
@@ -117,7 +125,8 @@ def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) 
     (struct, given), (block, value) = signature.args, arguments
     kind, offset = struct.fields[name]
     word = _word(builder, block, offset, context.get_data_type(kind))
-    context.pack_value(builder, kind, context.cast(builder, value, given, kind), word)
+    data = context.get_value_as_data(builder, kind, context.cast(builder, value, given, kind))
+    tagged(builder, builder.store(data, word), f"{struct.owner.__name__}.{name}")
 
 
 @overload(float)

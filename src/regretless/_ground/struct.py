@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from regretless._ground.errors import InputError
 from regretless._ground.lowering import ARRAY_WORDS, StructType
+from regretless._ground.spans import Span
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
@@ -46,7 +47,7 @@ class _Scalar:
 class Struct:
     """State for kernels, declared by annotations: numbers, C-ordered arrays, structs and parts.
 
-    Numbers start at zero. A field whose name starts with ``_`` is a setting or scratch space; all
+    No two fields may share memory that a kernel writes. Numbers start at zero. A field whose name starts with ``_`` is a setting or scratch space; all
     others are learnt state, which ``state``, ``restore`` and ``inherit`` carry.
     """
 
@@ -104,7 +105,7 @@ class Struct:
             return _SCALARS[self._scalars[name]]
         value = getattr(self, name)
         if isinstance(value, np.ndarray):
-            return numba.types.Array(numba.from_dtype(value.dtype), value.ndim, "C")
+            return Span(numba.from_dtype(value.dtype), value.ndim, f"{type(self).__name__}.{name}")
         return self.__dict__["_parts"][name]._numba_type_
 
     def _learnt(self) -> Iterator[tuple[str, Any]]:

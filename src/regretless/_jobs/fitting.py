@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regretless._engine.linear_loop import Batch
+from regretless._engine.batch import Batch
 from regretless._engine.readout import Readout
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Floats, Integers
@@ -28,7 +28,7 @@ def fit(model: Supervised, rows: Rows, targets: Floats, random: np.random.Genera
     order = random.permutation(np.flatnonzero(~np.isnan(targets)))
     if not len(order):
         raise InputError("fit needs at least one row with a target, and found 0 sample(s)")
-    batch = Batch(rows, targets, np.empty((len(rows), model.classes.outputs)))
+    batch = Batch(rows, targets, model.classes.outputs)
     _make_pass(model, batch, order, repeated=False)
     if model.stream.learner.is_settled():
         return

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from regretless._engine.linear_loop import DONE, Batch, Stream, run
+from regretless._engine.batch import Batch
+from regretless._engine.linear_loop import Stream, play, record
 from regretless._features.dicts import Record, Shortcut, encode_record, to_record
 from regretless._ground.jit import entry_point
 from regretless._jobs.supervised import Overflow, Supervised
@@ -36,9 +37,9 @@ class OneByOne:
         if type(target) is not float:
             target, classes = self._check_target(y)
         if classes is not model.classes or self._take_shortcut(row, target) is None:
-            record = to_record(row, model.encoder.columns)
+            checked = to_record(row, model.encoder.columns)
             model.set_classes(classes)
-            self._play(row, record, target)
+            self._play(row, checked, target)
 
     def predict(self, row: Row) -> Sequence[float]:
         """The live prediction for each output. It is overwritten by the next call."""
@@ -61,23 +62,27 @@ class OneByOne:
         if stream is not self.model.stream or not self._fill(row):
             return None
         self._target[0] = target
-        if self._run(stream, self._batch) != DONE:
+        if not self._run(stream.learner, self._batch):
             raise Overflow(0)
+        if target == target:
+            self._record(stream.ledger, stream.evidence, self._batch)
         return self._prediction
 
-    def _play(self, row: Row, record: Record, target: float) -> Sequence[float]:
+    def _play(self, row: Row, checked: Record, target: float) -> Sequence[float]:
         model, encoder = self.model, self.model.encoder
-        rows = encode_record(record, not math.isnan(target), encoder)
-        batch = Batch(rows, np.array([target]), np.empty((1, model.classes.outputs)))
+        rows = encode_record(checked, not math.isnan(target), encoder)
+        batch = Batch(rows, np.array([target]), model.classes.outputs)
         model.run(batch)
-        prediction: list[float] = batch.predictions[0].tolist()
-        if encoder.has_learnt and Shortcut.suits(row, record, encoder, rows):
+        prediction: list[float] = batch.predictions[:, 0].tolist()
+        if encoder.has_learnt and Shortcut.suits(row, checked, encoder, rows):
             if self._stream is model.stream and self._layout == (encoder.columns, row.keys()):
                 self._shortcut.remember(row, rows)
             else:
                 self._shortcut = Shortcut(row, encoder, rows)
                 self._layout = (encoder.columns, set(row))
                 self._fill, self._batch = self._shortcut.fill, batch
-                self._target, self._prediction = batch.targets.data, batch.predictions[0].data
-                self._stream, self._run = model.stream, entry_point(run, model.stream, batch)
+                self._target, self._prediction = batch.targets.data, batch.predictions.ravel().data
+                self._stream = stream = model.stream
+                self._run = entry_point(play, stream.learner, batch)
+                self._record = entry_point(record, stream.ledger, stream.evidence, batch)
         return prediction

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from regretless._engine.certificate import Certificate, StandardBall, certify
+from regretless._engine.ledger import BASELINE, LIVE, STEADY
 from regretless._ground.errors import printable
 from regretless._jobs.supervised import Supervised
 from regretless._jobs.targets import Label
@@ -123,9 +124,9 @@ def report_on(model: Supervised, most_columns: int = 10) -> Report:
         settings.task,
         rows,
         loss.name,
-        loss=ledger.loss / rows,
-        steady_loss=(ledger.steady_loss if stream.learner.has_steady else ledger.loss) / rows,
-        baseline_loss=ledger.baseline_loss / rows,
+        loss=ledger.total(LIVE) / rows,
+        steady_loss=ledger.total(STEADY) / rows,
+        baseline_loss=ledger.total(BASELINE) / rows,
         regret_at_most=certificate.regret / rows,
         regret_is_exact=certificate.exact,
         comparator=_in_words(certificate, settings.fit_intercept),

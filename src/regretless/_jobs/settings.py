@@ -11,6 +11,7 @@ from regretless import domains, losses, rules
 from regretless._engine.descent import Descent
 from regretless._engine.evidence import Evidence
 from regretless._engine.learner import Learner
+from regretless._engine.ledger import Ledger
 from regretless._engine.linear_loop import Stream
 from regretless._engine.pool import Pool
 from regretless._engine.pool.newton import NARROW
@@ -78,7 +79,7 @@ class Settings:
         else:
             learner = Descent(shape, loss, self.rule, self.domain, self.l2, self.fit_intercept)
             narrow = _NARROW_FOR_RULES
-        return Stream(shape.outputs, loss, learner, Evidence(shape, loss, narrow))
+        return Stream(learner, Ledger(shape.outputs, loss), Evidence(shape, loss, narrow))
 
     def to_facts(self) -> dict[str, Any]:
         return {name: _part_to_facts(value) for name, value in vars(self).items()}

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless._engine.linear_loop import DONE, Batch, Stream, run
+from regretless._engine.batch import Batch
+from regretless._engine.linear_loop import Stream, play, record
 from regretless._engine.readout import Readout
 from regretless._features.blocks import to_block
 from regretless._features.columns import Block
@@ -14,6 +15,7 @@ from regretless._features.encoder import Encoder, Mask
 from regretless._ground import archive
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Arrays, Floats
+from regretless._ground.threads import Background
 from regretless._jobs.settings import Settings
 from regretless._jobs.targets import Classes, Labelled, factorise, numeric_targets
 from regretless._rows import Rows
@@ -72,21 +74,27 @@ class Supervised:
             raise InputError(f"X has {rows:,} rows, and y has {len(y):,}")
         return y, classes
 
-    def learn(self, lesson: Lesson) -> Floats:
-        """Predict each row, then learn it. Returns the predictions, a column for each output."""
+    def learn(self, lesson: Lesson, keep: bool = True) -> Floats:
+        """Predict each row, then learn it. Returns the predictions if asked to ``keep`` them."""
         block, targets, _ = lesson
-        labelled = self.admit(lesson)
-        predictions = np.empty((len(block), self.classes.outputs))
-        for part in _chunks(block):
-            rows = self.encoder.encode(block, part, labelled[part])
-            self.run(Batch(rows, targets[part], predictions[part]), part.start)
+        labelled, outputs = self.admit(lesson), self.classes.outputs
+        predictions = np.empty((len(block) * keep, outputs))
+        batch = last = None
+        with Background() as books:
+            for part in _chunks(block):
+                rows = self.encoder.encode(block, part, labelled[part])
+                # The books may still be reading the last batch, but not the one before it.
+                batch, last = Batch(rows, targets[part], outputs, spent=last), batch
+                self.run(batch, part.start, books, is_last=part.stop == len(block))
+                if keep:
+                    predictions[part] = batch.predictions.T
         return predictions
 
     def learn_rows(self, rows: Rows, targets: Floats) -> Floats:
         """``learn``, for rows that are already encoded."""
-        batch = Batch(rows, targets, np.empty((len(rows), self.classes.outputs)))
+        batch = Batch(rows, targets, self.classes.outputs)
         self.run(batch)
-        return batch.predictions
+        return np.ascontiguousarray(batch.predictions.T)
 
     def admit(self, lesson: Lesson) -> Mask:
         """Take on a lesson's classes and columns. Returns which rows have a target."""
@@ -120,11 +128,24 @@ class Supervised:
                 stream.inherit(self.stream)
             self._shape, self.stream = shape, stream
 
-    def run(self, batch: Batch, first_row: int = 0) -> None:
+    def run(
+        self, batch: Batch, first_row: int = 0, books: Background | None = None, is_last: bool = True
+    ) -> None:
+        """Play a batch and record it: in ``books``, while the next plays, if there is a next."""
+        if books and self.encoder.shape(self.classes.outputs) != self._shape:
+            books.wait()
         self._grow()
-        self.stream.learner.reserve(batch.rows.longest_tail())
-        if (row := run(self.stream, batch)) != DONE:
-            raise Overflow(first_row + row)
+        stream, order = self.stream, batch.order
+        stream.learner.reserve(batch)
+        batch.order = order[: play(stream.learner, batch)]
+        if books and not is_last:
+            books.start(record, stream.ledger, stream.evidence, batch)
+        elif not batch.repeated:
+            if books:
+                books.wait()
+            record(stream.ledger, stream.evidence, batch)
+        if len(batch.order) < len(order):
+            raise Overflow(first_row + int(order[len(batch.order)]))
 
     def predict(self, block: Block, live: bool = False) -> tuple[Floats, Floats]:
         """Scores (NaN if ``live``) and predictions, with a column for each output."""

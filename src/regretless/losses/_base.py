@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
+from regretless._ground.maths import exp
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Floats
 from regretless._part import Part
@@ -101,7 +102,7 @@ class ClassLoss(Loss):
     prior_count = 0.5
 
     def predict(self, score: float) -> float:
-        return 1 / (1 + math.exp(min(-score, 700.0)))
+        return 1 / (1 + exp(-score))
 
     def link(self, prediction: float) -> float:
         return math.log(max(prediction, 1e-15) / max(1 - prediction, 1e-15))
@@ -136,7 +137,7 @@ class ManyClassLoss(ClassLoss):
     def respond(self, scores: Floats, m: int, predictions: Floats) -> None:
         top, total = scores[self.leader(scores, m, -1), m], 0.0
         for k in range(scores.shape[0]):
-            predictions[k, m] = math.exp(scores[k, m] - top)
+            predictions[k, m] = exp(scores[k, m] - top)
             total += predictions[k, m]
         for k in range(scores.shape[0]):
             predictions[k, m] /= total

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from regretless._ground.maths import exp
 from regretless._ground.struct import Floats
 from regretless.losses._base import ClassLoss, Loss, ManyClassLoss
 
@@ -21,7 +22,7 @@ class Logistic(ClassLoss):
         return Softmax() if count > 2 else Logistic()
 
     def value(self, score: float, target: float) -> float:
-        return max(-target * score, 0.0) + math.log1p(math.exp(-abs(score)))
+        return max(-target * score, 0.0) + math.log1p(exp(-abs(score)))
 
     def slope(self, score: float, target: float) -> float:
         return self.predict(score) - self.observed(target, 0)
@@ -49,5 +50,5 @@ class Softmax(ManyClassLoss, Logistic):
     def total(self, scores: Floats, m: int, target: float) -> float:
         top, total = scores[self.leader(scores, m, -1), m], 0.0
         for k in range(scores.shape[0]):
-            total += math.exp(scores[k, m] - top)
+            total += exp(scores[k, m] - top)
         return math.log(total) + (top - scores[int(target), m])

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from regretless._ground.maths import exp
 from regretless.losses._base import Loss
 
 
@@ -30,7 +31,7 @@ class Poisson(Loss):
         return max(self.predict(score), -self.slope(score, target) / 3)
 
     def predict(self, score: float) -> float:
-        return math.exp(score)
+        return exp(score)
 
     def link(self, prediction: float) -> float:
         return math.log(max(prediction, 1e-15))

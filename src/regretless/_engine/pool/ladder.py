@@ -9,19 +9,18 @@ from numpy.typing import NDArray
 from regretless._engine.growth import Regrouping, Slotted
 from regretless._engine.scaler import LEEWAY, Scaler
 from regretless._ground import lanes
-from regretless._ground.jit import rare
+from regretless._ground.jit import rare, sums_in_any_order
 from regretless._ground.struct import Floats, Integers, Singles, Slots, aligned_zeros
 from regretless._rows import Rows, Shape
 
 RUNGS = lanes.WIDTH
 BASE_STEPS = (0.3, 2.0, 14.0, 100.0)
 
-# A cell is one cache line of 16 float32: three fields of four lanes, the certificate's float64
-# tally, a slot's gain, and its count of rows (under a penalty only). The gain is negative while it
-# rests on a single value, which may be wild.
-_WEIGHT, _SQUARES, _LAG, _TALLY, _GAIN, _HITS = 0, 4, 8, 12, 14, 15
+# A cell is one cache line of 16 float32: three fields of four lanes, then a slot's gain and, under
+# a penalty, its count of rows. The gain is negative while it rests on one value, which may be wild.
+_WEIGHT, _SQUARES, _LAG, _GAIN, _HITS = 0, 4, 8, 12, 13
 _CELL = 16
-_TINY = 1e-30  # keeps 0 / 0 out of a feature's first step
+_TINY = 1e-30  # keeps the steps of a feature with no gradient yet within float32
 
 
 class Ladder(Slotted):
@@ -36,10 +35,10 @@ class Ladder(Slotted):
     cells: Singles  # (features, outputs, 16)
     rows: int
     row_norms: float
-    _tallies: Floats  # the same memory
     _places: Integers
     _values: Singles
     _count: int
+    _upcoming: int
     _directions: Singles
     _scores: Singles  # (outputs, 2 * RUNGS): the rungs, then their averages
     _slopes: Singles
@@ -50,7 +49,6 @@ class Ladder(Slotted):
     def __init__(self, shape: Shape) -> None:
         self._head = 1 + shape.dense
         self.cells = aligned_zeros((self._head + shape.sparse, shape.outputs, _CELL), np.float32)
-        self._tallies = self.cells.view(np.float64)
         self._scores = np.zeros((shape.outputs, 2 * RUNGS), np.float32)
         self._slopes, self._stiffness = np.zeros((2, shape.outputs, RUNGS), np.float32)
         self._base_steps = np.array(BASE_STEPS, np.float32)
@@ -63,17 +61,12 @@ class Ladder(Slotted):
     def mass(self) -> float:
         return (self.rows / 65536) ** 4  # scaled so that float32 holds it for any length of stream
 
-    def prefetch(self, rows: Rows, i: int) -> None:
-        cells, slots, head = self.cells, rows.slots, self._head
-        for e in rows.span(i):
-            lanes.prefetch(cells, (head + slots[e], 0, 0))
-
     def read_dense(self, scaler: Scaler) -> None:
         values, deviations, gain = self._values, scaler._deviations, scaler.gain
         for j in range(len(gain)):
             values[1 + j] = deviations[j] * gain[j]
 
-    def read_tail(self, rows: Rows, i: int) -> None:
+    def read_tail(self, rows: Rows, i: int, upcoming: int) -> None:
         """Scale each entry by the largest size that its slot has shown."""
         cells, places, values, head = self.cells, self._places, self._values, self._head
         slots, raw, count, unusual = rows.slots, rows.values, head, False
@@ -81,9 +74,12 @@ class Ladder(Slotted):
             place = head + slots[e]
             value = raw[e] * abs(cells[place, 0, _GAIN])
             unusual |= (abs(value) > 1.001) | (cells[place, 0, _GAIN] <= 0)
-            places[count], values[count] = place, min(max(value, -LEEWAY), LEEWAY)
+            places[count], values[count] = place, value
             count += 1
+        for e in range(head, count if unusual else 0):
+            values[e] = min(max(values[e], -LEEWAY), LEEWAY)
         self._count, self._unusual = count, unusual
+        self._upcoming = rows.starts[upcoming] - head
 
     @rare
     def adapt_tail(self, rows: Rows, i: int) -> int:
@@ -113,27 +109,36 @@ class Ladder(Slotted):
         lanes.store(self._scores, (k, 0), score)
         lanes.store(self._scores, (k, RUNGS), score - lag * (1 / max(self.mass(), _TINY)))
 
-    def update(self, outputs: int, unit: float) -> None:
+    @sums_in_any_order
+    def row_norm(self) -> float:
+        total = np.float32(0)
+        for e in range(self._count):
+            total += self._values[e] * self._values[e]
+        return float(total)
+
+    def update(self, rows: Rows, outputs: int, unit: float) -> None:
         """Step against ``_slopes``. ``unit`` is the size of a typical score."""
         cells, places, values, directions = self.cells, self._places, self._values, self._directions
-        count, mass, row_norm = self._count, self.mass(), 0.0
+        count, mass = self._count, self.mass()
+        head, upcoming = self._head, self._upcoming
         self.rows += 1
+        self.row_norms += self.row_norm()
         for k in range(outputs):
-            slope, effect, row_norm = lanes.load(self._slopes, (k, 0)), lanes.zeros_like(cells), 0.0
+            slope, effect = lanes.load(self._slopes, (k, 0)), lanes.zeros_like(cells)
             for e in range(count):
                 at, gradient = (places[e], k, _SQUARES), slope * values[e]
                 squares = lanes.load(cells, at) + gradient * gradient
-                direction = values[e] / lanes.sqrt(squares + _TINY)
+                direction = values[e] * lanes.rough_inverse_root(squares + _TINY)
                 lanes.store(cells, at, squares)
                 lanes.store(directions, (e, 0), direction)
                 effect += direction * values[e]
-                row_norm += values[e] * values[e]
-            pace = unit * math.sqrt(self.rows / (self.row_norms + row_norm))
+                if e >= head:  # spread through this loop, prefetches overlap its arithmetic
+                    lanes.prefetch(cells, (head + rows.slot_near(upcoming + e), k, 0))
+            pace = unit * math.sqrt(self.rows / self.row_norms)
             step = lanes.load(self._base_steps, (0,)) * pace
             step = step * slope / (1 + lanes.load(self._stiffness, (k, 0)) * step * effect)
             for e in range(count):
                 self.subtract(cells, places[e], k, lanes.load(directions, (e, 0)) * step, mass)
-        self.row_norms += row_norm
 
     def penalise(self, scaler: Scaler, outputs: int, strength: float, unit: float) -> None:
         """Shrink the row's weights by a proximal step on ``strength / 2 * |raw weights|**2``.
@@ -150,8 +155,8 @@ class Ladder(Slotted):
                 cells[place, 0, _HITS] += 1
                 pull = strength * cells[place, 0, _GAIN] ** 2 * self.rows / cells[place, 0, _HITS]
             for k in range(outputs):
-                roots = lanes.sqrt(lanes.load(cells, (place, k, _SQUARES)) + _TINY)
-                shrink = lanes.load(self._base_steps, (0,)) * min(pace * pull, 1e18) / roots
+                rates = lanes.rough_inverse_root(lanes.load(cells, (place, k, _SQUARES)))
+                shrink = lanes.load(self._base_steps, (0,)) * min(pace * pull, 1e15) * rates
                 change = lanes.load(cells, (place, k, _WEIGHT)) * (shrink / (1 + shrink))
                 self.subtract(cells, place, k, change, mass)
 
@@ -164,7 +169,7 @@ class Ladder(Slotted):
     def forget(self, first: int, last: int) -> None:
         for place in range(first, last):
             for k in range(self.cells.shape[1]):
-                for field in range(_TALLY):
+                for field in range(_GAIN):
                     self.cells[place, k, field] = 0
 
     def gain(self, slot: int) -> float:
@@ -174,12 +179,6 @@ class Ladder(Slotted):
         """Whether a slot's value is known not to be wild."""
         gain = self.gain(slot)
         return abs(value) * gain <= LEEWAY if gain > 0 else value in (0.0, 1.0)
-
-    def tally(self, slot: int, k: int, amount: float) -> None:
-        self._tallies[self._head + slot, k, _TALLY // 2] += amount
-
-    def tallies(self) -> Floats:
-        return self._tallies[self._head :, :, _TALLY // 2]
 
     def average(self, cells: NDArray[Any], rung: int) -> Floats:
         lag = cells[:, :, _LAG + rung].astype(float) / max(self.mass(), _TINY)
@@ -196,7 +195,5 @@ class Ladder(Slotted):
         cells = outputs.apply(self.cells, 1, signed=False)
         for field in (_WEIGHT, _LAG):
             cells[:, :, field : field + RUNGS] *= outputs.sign
-        tallies = outputs.apply_to_slopes(self._tallies[:, :, _TALLY // 2], 1)
-        cells.view(np.float64)[:, :, _TALLY // 2] = tallies
         cells[:, 0, _GAIN:] = self.cells[:, 0, _GAIN:]
         self.cells = cells

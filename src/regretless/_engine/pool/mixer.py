@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from regretless._engine.learner import LIVE
+from regretless._ground.maths import exp
 from regretless._engine.pool.members import MIXED
 from regretless._ground.struct import Floats, Struct
 from regretless.losses import Loss
@@ -28,15 +28,15 @@ class Mixer(Struct):
     def __init__(self, loss: Loss) -> None:
         self._loss, self.weights, self._losses = loss, np.full(MIXED, 1 / MIXED), np.zeros(MIXED)
 
-    def mix(self, members: Floats, scores: Floats, predictions: Floats) -> None:
+    def mix(self, members: Floats, scores: Floats, predictions: Floats, i: int) -> None:
         loss, weights = self._loss, self.weights
         for k in range(loss.outputs(scores)):
             # Summed as differences, so that members who agree give exactly their common value.
             lead = 0.0
             for m in range(1, MIXED):
                 lead += weights[m] * (members[k, m] - members[k, 0])
-            predictions[k, LIVE] = members[k, 0] + lead
-            scores[k, LIVE] = loss.link(predictions[k, LIVE])
+            predictions[k, i] = members[k, 0] + lead
+            scores[k, i] = loss.link(predictions[k, i])
 
     def update(self, scores: Floats, predictions: Floats, target: float) -> None:
         loss, weights, losses = self._loss, self.weights, self._losses
@@ -52,7 +52,7 @@ class Mixer(Struct):
             self.recent_loss += (mean - self.recent_loss) / min(self.rows, _MEMORY)
             rate = 1 / (4 * self.recent_loss + 1e-300)
             for m in range(MIXED):
-                weights[m] *= math.exp(rate * (least - losses[m]))
+                weights[m] *= exp(rate * (least - losses[m]))
         total, share = 0.0, 1 / (self.rows + 1)
         for m in range(MIXED):
             total += weights[m]

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from regretless._engine.batch import Batch
 from regretless._engine.growth import Regrouping
-from regretless._engine.learner import STEADY, Learner, Linear
+from regretless._engine.learner import Learner, Linear
 from regretless._engine.pool.judge import Judge
 from regretless._engine.pool.ladder import RUNGS, Ladder
 from regretless._engine.pool.members import FIRST_TRACKER, MEMBERS, MIXED, NEWTON
@@ -24,14 +25,12 @@ _PRIOR_VARIANCE = 2.0  # of a standardised weight, in typical scores squared
 class Pool(Learner):
     """A ladder of AdaGrad steps, a second-order model, and three trackers of recent errors."""
 
-    has_steady = True
     target: TargetScale
     ladder: Ladder
     newton: Newton
     mixer: Mixer
     judge: Judge
     trackers: Trackers
-    rows: int
     noise: float  # Newton's recent mean absolute error, squared slope and stiffness
     squared_slope: float
     stiffness: float
@@ -41,44 +40,40 @@ class Pool(Learner):
     _predictions: Floats
 
     def __init__(self, shape: Shape, loss: Loss, l2: float) -> None:
-        self._loss, self._l2 = loss, l2
+        self._loss, self._l2, self._slots = loss, l2, shape.sparse
         self.scaler, self.target = Scaler(shape.dense), TargetScale(loss)
         self.ladder, self.newton = Ladder(shape), Newton(shape)
         self.mixer, self.judge = Mixer(loss), Judge(loss)
         self.trackers = Trackers(shape.outputs)
         self._scores, self._predictions = np.zeros((2, shape.outputs, MEMBERS))
 
-    def prefetch(self, rows: Rows, i: int) -> None:
-        self.ladder.prefetch(rows, i)
-
-    def score(self, rows: Rows, i: int, scores: Floats, predictions: Floats) -> None:
+    def score(self, batch: Batch, i: int, upcoming: int) -> None:
         loss, ladder, newton, target = self._loss, self.ladder, self.newton, self.target
-        members, steady = self._scores, self.judge.choice()
+        rows, members, steady = batch.rows, self._scores, self.judge.choice()
         self.scaler.read(rows.dense, i)
         ladder.read_dense(self.scaler)
-        ladder.read_tail(rows, i)
+        ladder.read_tail(rows, i, upcoming)
         newton.read_dense(self.scaler)
         newton.read_tail(rows, i, ladder)
-        for k in range(loss.outputs(scores)):
+        for k in range(loss.outputs(members)):
             ladder.score(k)
             for rung in range(RUNGS):
                 members[k, rung] = target.anchor + target.unit * ladder._scores[k, rung]
                 average = ladder._scores[k, RUNGS + rung]
                 members[k, MIXED + rung] = target.anchor + target.unit * average
             members[k, NEWTON] = target.base + newton.gram.dot(newton.weights, k)
-            scores[k, STEADY] = target.plausible(members[k, steady])
+            batch.steady_scores[k, i] = target.plausible(members[k, steady])
             for m in range(FIRST_TRACKER, MIXED):
-                swing = scores[k, STEADY] - target.base
+                swing = batch.steady_scores[k, i] - target.base
                 members[k, m] = target.base + self.trackers.score(k, m - FIRST_TRACKER, swing)
             for m in range(MEMBERS):
                 members[k, m] = target.plausible(members[k, m])
         for m in range(MIXED):
             loss.respond(members, m, self._predictions)
-        self.mixer.mix(self._predictions, scores, predictions)
+        self.mixer.mix(self._predictions, batch.scores, batch.predictions, i)
 
-    def update(
-        self, rows: Rows, i: int, target: float, slopes: Floats, is_new: bool, is_last: bool
-    ) -> bool:
+    def update(self, batch: Batch, i: int, is_last: bool) -> bool:
+        rows, target = batch.rows, batch.targets[i]
         scaler, ladder, newton = self.scaler, self.ladder, self.newton
         weight = sample_weight(self.rows, 1024, 16)
         self.rows += 1
@@ -94,7 +89,7 @@ class Pool(Learner):
             spoiled |= self.target._clipped
             if self.target._restarted:
                 self.start_afresh()
-        if is_new:
+        if not batch.repeated:
             self.clips += clipped
             self.mixer.update(self._scores, self._predictions, target)
             if weight > 0 and self.judge.record(
@@ -107,10 +102,10 @@ class Pool(Learner):
         share = 0.0 if spoiled else sample_weight(newton.rows, 512 * (newton.active + 1), 16)
         if share > 0:
             self.teach_newton(target, share)
-        if newton.is_due() or is_last:
+        if newton.is_due() or (is_last and batch.ends_fit):
             self.refit()
         if self.target.spread > 0:
-            self.teach_ladder(target)
+            self.teach_ladder(rows, target)
             self.teach_trackers(target)
         return True
 
@@ -174,7 +169,7 @@ class Pool(Learner):
         keep = 1.0 if loss.is_squared_error else ((newton.solved_at + 8) / (newton.rows + 8)) ** 0.25
         newton.solve(self.scaler, self.ladder, ridge, self._l2, keep)
 
-    def teach_ladder(self, target: float) -> None:
+    def teach_ladder(self, rows: Rows, target: float) -> None:
         ladder, scale, outputs = self.ladder, self.target, self._loss.outputs(self._scores)
         per_slope = 1 / scale.slope_unit
         for k in range(outputs):
@@ -182,7 +177,7 @@ class Pool(Learner):
                 slope, stiffness = self.gradient(k, rung, target)
                 ladder._slopes[k, rung] = slope * per_slope
                 ladder._stiffness[k, rung] = stiffness * scale.unit * per_slope
-        ladder.update(outputs, scale.spread)
+        ladder.update(rows, outputs, scale.spread)
         if self._l2 > 0:
             ladder.penalise(self.scaler, outputs, self._l2 * scale.unit * per_slope, scale.spread)
 
@@ -193,15 +188,10 @@ class Pool(Learner):
                 slope, stiffness = self.gradient(k, m, target)
                 self.trackers.update(k, m - FIRST_TRACKER, steady, slope, stiffness, self.stiffness)
 
-    def tally(self, slot: int, k: int, amount: float) -> None:
-        self.ladder.tally(slot, k, amount)
-
-    def tallies(self) -> Floats:
-        return self.ladder.tallies()
-
-    def reserve(self, entries: int) -> None:
-        if len(self.ladder._places) < self.ladder._head + entries:
-            self.ladder.make_room(self.ladder._head + entries)
+    def reserve(self, batch: Batch) -> None:
+        entries = self.ladder._head + batch.rows.longest_tail()
+        if len(self.ladder._places) < entries:
+            self.ladder.make_room(entries)
 
     def steady_options(self) -> list[int]:
         return [NEWTON, *range(MIXED, MEMBERS)]
@@ -231,7 +221,7 @@ class Pool(Learner):
         if (steady := self.judge.choice()) != NEWTON:
             return self.target.unit * self.ladder.tail_average(slots, steady - MIXED)
         seated = self.newton.weights[:, self.newton._head :].T
-        wanted = np.arange(len(self.tallies()))[slots] if isinstance(slots, slice) else slots
+        wanted = np.arange(self._slots)[slots] if isinstance(slots, slice) else slots
         weights = np.zeros((len(wanted), len(self._scores)))
         weights[wanted < len(seated)] = seated[wanted[wanted < len(seated)]]
         return weights

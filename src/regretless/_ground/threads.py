@@ -1,0 +1,42 @@
+"""A second core for kernels, which release the GIL. No thread outlives its call, so forks work."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Self, TypeVar
+
+Result = TypeVar("Result")
+
+_WORTH_A_THREAD = 1 << 20  # array elements
+
+
+class Background:
+    """Runs calls in order on another thread, at most one behind the caller."""
+
+    def __init__(self) -> None:
+        self._worker = ThreadPoolExecutor(1)  # its thread starts on first use
+        self._pending: Future[Any] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        with self._worker:
+            self.wait()
+
+    def start(self, function: Callable[..., Any], *arguments: Any) -> None:
+        self.wait()
+        self._pending = self._worker.submit(function, *arguments)
+
+    def wait(self) -> None:
+        pending, self._pending = self._pending, None
+        if pending is not None:
+            pending.result()
+
+
+def in_halves(function: Callable[[int, int], Result], rows: int, work: int) -> list[Result]:
+    """``function(start, stop)`` over all rows, on two threads if there is ``work`` enough."""
+    if work < _WORTH_A_THREAD:
+        return [function(0, rows)]
+    with ThreadPoolExecutor(1) as worker:
+        second = worker.submit(function, rows // 2, rows)
+        return [function(0, rows // 2), second.result()]
