@@ -24,6 +24,8 @@ class Batch(Struct):
     repeated: bool
     #: The last row ends a ``fit``, so work that was put off is then due.
     ends_fit: bool
+    #: No one has checked that the first row's dense values are finite. A kernel does it fastest.
+    unchecked: bool
 
     def __init__(self, rows: Rows, targets: Floats, outputs: int, spent: "Batch | None" = None) -> None:
         """``spent`` gives up its memory if that fits: fresh pages cost as much as a narrow row."""

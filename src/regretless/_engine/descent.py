@@ -91,19 +91,26 @@ class Descent(Learner):
             norm += table[i, j] * table[i, j]
         return score, norm
 
+    @sums_in_any_order
+    def tail_dot(self, rows: Rows, i: int, k: int) -> tuple[float, float]:
+        tail, score, norm = self.tail, 0.0, 0.0
+        for e in rows.span(i):
+            score += self.stored_weight(tail, rows.slots[e], k, self.scale) * rows.values[e]
+            norm += rows.values[e] * rows.values[e]
+        return score, norm
+
     def score(self, batch: Batch, i: int, upcoming: int) -> None:
-        rows, tail, scale, constant = batch.rows, self.tail, self.scale, self._constant[0, 0]
-        # Memory is busy for longest if half the prefetches go here and half in ``move_tail``.
-        self._upcoming = rows.starts[upcoming] - (rows.starts[i] >> 1)
+        rows, scale, constant = batch.rows, self.scale, self._constant[0, 0]
+        self._upcoming = upcoming
         for k in range(self._loss.outputs(batch.scores)):
-            score, norm = self.dense_dot(self.head, k, rows.dense, i)
-            score += self.held(self.intercept[k, _WEIGHT, 0], scale) * constant
-            for e in rows.span(i):
-                score += self.stored_weight(tail, rows.slots[e], k, scale) * rows.values[e]
-                norm += rows.values[e] * rows.values[e]
-                lanes.prefetch(tail, (rows.slot_near(self._upcoming + (e >> 1)), k, 0))
-            batch.scores[k, i], batch.steady_scores[k, i] = score * scale, score * scale
-            self._row_norm = norm + constant
+            dense, dense_norm = self.dense_dot(self.head, k, rows.dense, i)
+            rest, tail_norm = self.tail_dot(rows, i, k)
+            rest += self.held(self.intercept[k, _WEIGHT, 0], scale) * constant
+            batch.scores[k, i] = batch.steady_scores[k, i] = dense * scale + rest * scale
+            self._row_norm = dense_norm + (tail_norm + constant)
+        # Memory answers while the loss's long chain of arithmetic runs.
+        for j in range(0, rows.dense.shape[1], 8):
+            lanes.prefetch(rows.dense, (upcoming, j))
         self._loss.respond(batch.scores, i, batch.predictions)
 
     def update(self, batch: Batch, i: int, is_last: bool) -> bool:
@@ -134,7 +141,7 @@ class Descent(Learner):
         self.scale, self.squared_norm = self.scale * factor, self.squared_norm * factor * factor
         if self.scale < _SMALLEST_SCALE:
             self.fold_scale()
-        weight = sample_weight(self.rows, 64, 256)
+        weight = sample_weight(self.rows, 32, 1024)
         if weight > 0:
             self.scaler.absorb(rows.dense, i, weight)
         self.rows += 1
@@ -160,10 +167,10 @@ class Descent(Learner):
         self, rows: Rows, i: int, k: int, slope: float, step: float, scale: float
     ) -> None:
         tail, slots, values = self.tail, rows.slots, rows.values
-        upcoming = self._upcoming + (len(rows.span(i)) >> 1)
+        ahead = rows.starts[self._upcoming] - rows.starts[i]
         squares = 0.0
         for e in rows.span(i):
-            lanes.prefetch(tail, (rows.slot_near(upcoming + (e >> 1)), k, 0))
+            lanes.prefetch(tail, (rows.slot_near(e + ahead), k, 0))
             slot, gradient = slots[e], slope * values[e]
             stored = self.stored_weight(tail, slot, k, scale)
             if self._rule.per_coordinate:

@@ -87,10 +87,12 @@ def _inspect(rows: Rows, width: int, first: int, last: int) -> int:
             return _BROKEN
         if starts[first] < starts[i] < starts[i + 1]:
             allowed_falls += slots[starts[i]] <= slots[starts[i] - 1]
-    falls, outside, wrong = 0, starts[first] < starts[last] and slots[starts[first]] >= width, False
-    for e in range(starts[first] + 1, starts[last]):
-        outside |= slots[e] >= np.uint32(width)
+    begin, end = starts[first], starts[last]
+    if begin == end:
+        return _SOUND
+    falls, top, wrong = 0, slots[begin], not abs(values[begin]) < np.inf
+    for e in range(begin + 1, end):
+        top = max(top, slots[e])
         falls += slots[e] <= slots[e - 1]
-    for e in range(starts[first], starts[last]):
         wrong |= not abs(values[e]) < np.inf
-    return _BROKEN if outside else _UNTIDY if wrong or falls > allowed_falls else _SOUND
+    return _BROKEN if top >= width else _UNTIDY if wrong or falls > allowed_falls else _SOUND

@@ -5,8 +5,9 @@ import struct
 from collections.abc import Callable, Mapping
 from datetime import date, time
 from decimal import Decimal
+from functools import partial
 from numbers import Real
-from operator import itemgetter
+from operator import getitem, itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,7 +104,8 @@ def encode_record(record: Record, teaches: bool, encoder: Encoder) -> Rows:
 class Shortcut:
     """Moves a familiar dict into a standing row in about the time of one Python call.
 
-    Familiar means: the keys of the example, finite numbers, and text values seen before.
+    Familiar means the keys of the example, and text values seen before. The caller must still
+    check that the numbers are finite.
     """
 
     def __init__(self, example: Mapping[Any, Any], encoder: Encoder, rows: Rows) -> None:
@@ -113,9 +115,8 @@ class Shortcut:
         self._numbers = _getter([keys[name] for name in encoder.columns.numeric])
         self._texts = _getter([keys[name] for name in encoder.columns.text])
         self._slots: list[dict[str, int]] = [{} for _ in encoder.columns.text]
-        self._pack_numbers = struct.Struct(f"{rows.dense.shape[1]}d").pack_into
-        self._pack_slots = struct.Struct(f"{len(self._slots)}I").pack_into
-        self._dense, self._tail = rows.dense.data, rows.slots.data
+        self._pack_numbers = _packer(rows.dense.data, f"{rows.dense.shape[1]}d")
+        self._pack_slots = _packer(rows.slots.data, f"{len(self._slots)}I")
         self.remember(example, rows)
 
     @staticmethod
@@ -143,15 +144,16 @@ class Shortcut:
         try:
             if len(row) != self._size or type(row) is not dict:
                 return False
-            numbers = self._numbers(row)
-            self._pack_numbers(self._dense, 0, *numbers)
+            self._pack_numbers(*self._numbers(row))
             if self._slots:
-                self._pack_slots(
-                    self._tail, 0, *map(dict.__getitem__, self._slots, self._texts(row))
-                )
-            return math.isfinite(sum(numbers, 0.0))
+                self._pack_slots(*map(getitem, self._slots, self._texts(row)))
         except (KeyError, TypeError, OverflowError, struct.error):
             return False
+        return True
+
+
+def _packer(buffer: memoryview, layout: str) -> Callable[..., None]:
+    return partial(struct.Struct(layout).pack_into, buffer, 0)
 
 
 def _getter(keys: list[Any]) -> Callable[[Mapping[Any, Any]], tuple[Any, ...]]:

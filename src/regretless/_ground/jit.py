@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -54,10 +54,10 @@ def sums_in_any_order(function: Function) -> Function:
     return function
 
 
-def entry_point(function: Function, *arguments: object) -> Function:
-    """A kernel's machine code for these argument types, to call without Numba's dispatch."""
+def bind(function: Callable[..., Any], *arguments: object) -> Callable[[], Any]:
+    """A kernel with its arguments fixed, which skips Numba's dispatch on their types."""
     signature = tuple(numba.typeof(argument) for argument in arguments)
-    return cast(Function, cast(Any, function).compile(signature))
+    return partial(cast(Any, function).compile(signature), *arguments)
 
 
 class _KernelLibrary(codegen.JITCodeLibrary):

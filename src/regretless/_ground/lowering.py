@@ -33,6 +33,9 @@ class StructType(types.Type):
     def key(self) -> Any:
         return self._key
 
+    def __hash__(self) -> int:
+        return hash(self.name)  # hashing the key would walk every child
+
 
 class _Method(types.BoundFunction):
     def get_impl_key(self, signature: Any) -> Any:

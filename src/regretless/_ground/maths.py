@@ -8,13 +8,12 @@ from numba import types
 from numba.extending import lower_builtin, type_callable
 
 _DOUBLE, _WORD = ir.DoubleType(), ir.IntType(64)
-_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # the first has 32 bits
 _ROUNDER = 1.5 * 2**52  # adding this leaves a rounded integer in the low bits
 _LIMIT = 708.0
 
 
 def exp(x: float) -> float:
-    """``e**x`` within 1e-15 of it, with ``x`` held within +-708 so that it is never 0 or inf."""
+    """``e**x`` to 13 digits or more, with ``x`` held within +-708 so that it is never 0 or inf."""
     return math.exp(min(max(x, -_LIMIT), _LIMIT))
 
 
@@ -34,7 +33,7 @@ def _lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     # e**x = 2**n * e**r with |r| <= ln(2) / 2, where 13 terms of the series suffice.
     shifted = times_plus(x, _DOUBLE(1 / math.log(2)), _DOUBLE(_ROUNDER + 1023))
     n = builder.fsub(shifted, _DOUBLE(_ROUNDER + 1023))
-    power = times_plus(n, _DOUBLE(-_LN2_LOW), times_plus(n, _DOUBLE(-_LN2_HIGH), x))
+    power = times_plus(n, _DOUBLE(-math.log(2)), x)
     terms = [_DOUBLE(1 / math.factorial(degree)) for degree in range(13)]
     while len(terms) > 1:  # Estrin's scheme: in pairs, for a short chain of dependent steps
         pairs = zip(terms[::2], terms[1::2], strict=False)

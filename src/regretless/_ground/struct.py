@@ -96,17 +96,14 @@ class Struct:
     @property
     def _numba_type_(self) -> StructType:
         if "_type" not in self.__dict__:
-            fields = tuple((name, self._type_of(name), at) for name, at in self._offsets.items())
-            self.__dict__["_type"] = StructType(getattr(self, "methods", type(self)), fields)
+            parts = self.__dict__["_parts"]
+            kinds = tuple(
+                parts[name]._numba_type_ if name in parts else _array_kind(getattr(self, name))
+                for name in self._offsets
+                if name not in self._scalars
+            )
+            self.__dict__["_type"] = _struct_type(type(self), kinds)  # type: ignore[arg-type]
         return self.__dict__["_type"]
-
-    def _type_of(self, name: str) -> Any:
-        if name in self._scalars:
-            return _SCALARS[self._scalars[name]]
-        value = getattr(self, name)
-        if isinstance(value, np.ndarray):
-            return Span(numba.from_dtype(value.dtype), value.ndim, f"{type(self).__name__}.{name}")
-        return self.__dict__["_parts"][name]._numba_type_
 
     def _learnt(self) -> Iterator[tuple[str, Any]]:
         return ((name, getattr(self, name)) for name in self._offsets if name[0] != "_")
@@ -145,6 +142,22 @@ class Struct:
             setattr(self, name, value)
         else:
             getattr(self, name)[tuple(slice(size) for size in value.shape)] = value
+
+
+def _array_kind(array: NDArray[Any]) -> tuple[np.dtype[Any], int]:
+    return array.dtype, array.ndim
+
+
+@cache
+def _struct_type(struct: type[Struct], kinds: tuple[Any, ...]) -> StructType:
+    """``kinds`` has an entry for each field that is not a number."""
+    fields, remaining = [], iter(kinds)
+    for name, offset in struct._offsets.items():
+        kind = _SCALARS[struct._scalars[name]] if name in struct._scalars else next(remaining)
+        if isinstance(kind, tuple):
+            kind = Span(numba.from_dtype(kind[0]), kind[1], f"{struct.__name__}.{name}")
+        fields.append((name, kind, offset))
+    return StructType(getattr(struct, "methods", struct), tuple(fields))
 
 
 def _as_struct(value: Any) -> Struct:

@@ -9,9 +9,9 @@ import numpy as np
 from regretless._engine.batch import Batch
 from regretless._engine.linear_loop import Stream, play, record
 from regretless._features.dicts import Record, Shortcut, encode_record, to_record
-from regretless._ground.jit import entry_point
-from regretless._jobs.supervised import Overflow, Supervised
-from regretless._jobs.targets import LARGEST_TARGET, Classes, numeric_target
+from regretless._ground.jit import bind
+from regretless._jobs.supervised import Supervised
+from regretless._jobs.targets import LARGEST_TARGET
 
 Row = Mapping[Any, Any]
 
@@ -26,49 +26,35 @@ class OneByOne:
         self._stream: Stream | None = None  # the one that the shortcut was made for
 
     def learn(self, row: Row, y: Any) -> None:
-        model, classes = self.model, self.model.classes
+        model = self.model
         try:
-            if self._classifies:
-                target = classes.targets[y]
-            else:
-                target = y if self._lowest <= y <= LARGEST_TARGET else None
+            if self._stream is model.stream and self._fill(row):
+                if self._classifies:
+                    self._target[0] = model.classes.targets[y]
+                else:
+                    self._target[0] = y if self._lowest <= y <= LARGEST_TARGET else None
+                if self._play():
+                    self._record()
+                    return
         except (KeyError, TypeError, ValueError):
-            target = None
-        if type(target) is not float:
-            target, classes = self._check_target(y)
-        if classes is not model.classes or self._take_shortcut(row, target) is None:
-            checked = to_record(row, model.encoder.columns)
-            model.set_classes(classes)
-            self._play(row, checked, target)
+            pass  # a new class, a blank, or an error that the checks below will name
+        targets, classes = model.check_targets(model.read_targets([y]), 1)
+        checked = to_record(row, model.encoder.columns)
+        model.set_classes(classes)
+        self._play_in_full(row, checked, float(targets[0]))
 
     def predict(self, row: Row) -> Sequence[float]:
         """The live prediction for each output. It is overwritten by the next call."""
-        return self._take_shortcut(row, math.nan) or self._play(
-            row, to_record(row, self.model.encoder.columns), math.nan
-        )
+        if self._stream is self.model.stream and self._fill(row):
+            self._target[0] = math.nan
+            if self._play():
+                return self._prediction
+        return self._play_in_full(row, to_record(row, self.model.encoder.columns), math.nan)
 
     def __reduce__(self) -> Any:
         return type(self), (self.model,)
 
-    def _check_target(self, y: Any) -> tuple[float, Classes]:
-        model = self.model
-        if not self._classifies:
-            return numeric_target(y, model.settings.loss.lowest_target), model.classes
-        targets, classes = model.check_targets(model.read_targets([y]), 1)
-        return float(targets[0]), classes
-
-    def _take_shortcut(self, row: Row, target: float) -> Sequence[float] | None:
-        stream = self._stream
-        if stream is not self.model.stream or not self._fill(row):
-            return None
-        self._target[0] = target
-        if not self._run(stream.learner, self._batch):
-            raise Overflow(0)
-        if target == target:
-            self._record(stream.ledger, stream.evidence, self._batch)
-        return self._prediction
-
-    def _play(self, row: Row, checked: Record, target: float) -> Sequence[float]:
+    def _play_in_full(self, row: Row, checked: Record, target: float) -> Sequence[float]:
         model, encoder = self.model, self.model.encoder
         rows = encode_record(checked, not math.isnan(target), encoder)
         batch = Batch(rows, np.array([target]), model.classes.outputs)
@@ -80,9 +66,9 @@ class OneByOne:
             else:
                 self._shortcut = Shortcut(row, encoder, rows)
                 self._layout = (encoder.columns, set(row))
-                self._fill, self._batch = self._shortcut.fill, batch
+                self._fill, batch.unchecked = self._shortcut.fill, True
                 self._target, self._prediction = batch.targets.data, batch.predictions.ravel().data
                 self._stream = stream = model.stream
-                self._run = entry_point(play, stream.learner, batch)
-                self._record = entry_point(record, stream.ledger, stream.evidence, batch)
+                self._play = bind(play, stream.learner, batch)
+                self._record = bind(record, stream.ledger, stream.evidence, batch)
         return prediction

@@ -81,11 +81,10 @@ def factorise(y: Any) -> Labelled:
         return Labelled(list(places), codes, name)
     # Sorting every label would cost more than learning from it, so first try those at the top.
     distinct = np.unique(column[:1000])
-    if 0 < len(distinct) <= 8:
-        codes = sum((column >= label for label in distinct[1:]), np.zeros(len(column), np.uint8))
+    matches = [column == label for label in distinct] if len(distinct) <= 8 else []
+    if matches and sum(map(np.count_nonzero, matches)) == len(column):
+        codes = sum(match.view(np.uint8) * np.uint8(code) for code, match in enumerate(matches))
     else:
-        codes = np.searchsorted(distinct[:-1], column)
-    if not np.array_equal(distinct.take(codes), column):
         distinct, codes = np.unique(column, return_inverse=True)
     return Labelled(distinct.tolist(), codes, name)
 
@@ -122,6 +121,9 @@ class Classes:
 
     def encode(self, labelled: Labelled) -> Floats:
         targets = [self.targets.get(_plain(value), np.nan) for value in labelled.distinct]
+        if len(targets) == 2 and not np.isnan(targets).any():  # twice as fast as looking up
+            encoded = labelled.codes * (targets[1] - targets[0])
+            return np.add(encoded, targets[0], out=encoded)
         return np.array(targets, float).take(labelled.codes)
 
     def regrouping(self, old: "Classes") -> Regrouping:

@@ -9,7 +9,7 @@ from regretless.losses import Loss
 
 #: While Newton sees every feature, an average must beat it by this factor. The averages lean
 #: toward recent rows, which flatters them on a stream whose neighbouring rows are alike.
-_HANDICAP = 0.85
+_HANDICAP = 0.95
 _FADE = 0.9  # of the standings, from one review to the next
 
 
@@ -63,8 +63,8 @@ class Judge(Struct):
     def is_stale(self) -> bool:
         """A CUSUM of the loss that Newton pays for its past.
 
-        Errors that run in streaks are no sign of change, so the ladder must beat the trackers too,
-        or else Newton must be doing several times worse than it used to.
+        Errors that run in streaks are no sign of change. So it must lose to a slow average, or the
+        ladder must beat the trackers too, or it must be doing several times worse than it used to.
         """
         block, rows = self.block, self.block_rows
         rung = block[self.best(block, 0, NEWTON)]
@@ -72,7 +72,8 @@ class Judge(Struct):
         usual = self.usual_loss / self.rows if self.rows else block[NEWTON] / rows
         new_weights = tracked - 1.1 * rung
         new_level = block[NEWTON] - 3 * max(usual * rows, rung)
-        self.alarm = max(self.alarm + max(new_weights, new_level), 0.0)
+        outrun = block[NEWTON] - 1.05 * block[self.best(self.standings, MIXED, MEMBERS)]
+        self.alarm = max(self.alarm + max(outrun, new_weights, new_level), 0.0)
         self.rows += rows
         self.usual_loss += block[NEWTON]
         if self.alarm <= usual * (50 + self.rows / 50):

@@ -89,8 +89,9 @@ class Pool(Learner):
             spoiled |= self.target._clipped
             if self.target._restarted:
                 self.start_afresh()
-        if not batch.repeated:
-            self.clips += clipped
+        self.clips += 0 if batch.repeated else clipped
+        # How members fare on a wild row says nothing of the next one.
+        if not (batch.repeated or clipped):
             self.mixer.update(self._scores, self._predictions, target)
             if weight > 0 and self.judge.record(
                 self._scores, target, weight, not newton.overflowed
@@ -106,7 +107,8 @@ class Pool(Learner):
             self.refit()
         if self.target.spread > 0:
             self.teach_ladder(rows, target)
-            self.teach_trackers(target)
+            if not clipped:
+                self.teach_trackers(target)
         return True
 
     @rare
