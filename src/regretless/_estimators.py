@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
 from regretless._features.blocks import to_block
+from regretless._ground.files import replacing
 from regretless._ground.struct import Floats
 from regretless._jobs import fitting, records, weights
 from regretless._jobs.one_by_one import OneByOne, Row
@@ -121,7 +122,8 @@ class _Estimator(BaseEstimator):
         model = self._started().model
         if isinstance(self.random_state, int | None):
             model.source["random_state"] = self.random_state
-        model.save(path)
+        with replacing(path) as file:
+            model.write(file)
 
     @property
     def n_features_in_(self) -> int:

@@ -26,7 +26,7 @@ def to_block(data: Any, columns: Columns | None, learning: bool) -> Block:
         if columns is not None:
             require_width(data.shape[1], columns)
         names = columns.names if columns and columns.names else positions(data.shape[1])
-        data = {name: tables.from_objects(data[:, j]) for j, name in enumerate(names)}
+        data = {name: tables.from_objects(data[:, j], name) for j, name in enumerate(names)}
     return tables.table_block(tables.to_frame(data), columns, learning)
 
 

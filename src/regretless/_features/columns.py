@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from regretless._ground.errors import CellError, InputError, quoted
+from regretless._ground.errors import RowError, InputError, quoted
 from regretless._ground.struct import Integers
 from regretless._ground.threads import in_halves
 from regretless._rows import Rows
@@ -91,8 +91,8 @@ def find_gaps(dense: NDArray[Any], names: Sequence[str]) -> bool:
     return True
 
 
-def not_finite(row: int, column: str, value: object) -> CellError:
-    return CellError(row, column, f"{quoted(value)} is not a finite number")
+def not_finite(row: int, column: str, value: object) -> RowError:
+    return RowError(row, column, f"{quoted(value)} is not a finite number")
 
 
 def require_distinct(names: Iterable[str]) -> None:

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless._features.columns import Columns, not_finite
+from regretless._features.columns import Columns
 from regretless._features.encoder import FLAG, Encoder, Feature
 from regretless._features.hashing import column_key, value_key
-from regretless._features.values import as_text, is_gap
-from regretless._ground.errors import CellError, InputError, quoted
+from regretless._features.values import as_number, as_text, is_gap
+from regretless._ground.errors import RowError, InputError, quoted
 from regretless._rows import Rows
 
 #: A numeric key that the first dict lacked gets a dense column while there are fewer than this.
@@ -46,27 +46,17 @@ def to_record(row: Mapping[Any, Any], columns: Columns | None, number: int = 0) 
         name = str(key)
         if not isinstance(value, Real | str | np.bool_ | Decimal | date | time | None):
             if type(value).__name__ != "NAType":
-                raise CellError(number, name, f"{quoted(value)} is neither a number nor text")
+                raise RowError(number, name, f"{quoted(value)} is neither a number nor text")
         if is_gap(value):
             continue
         if name in text or (name not in numeric and isinstance(value, str | date | time)):
             texts[name] = as_text(value)
         else:
-            numbers[name] = _as_number(value, name, number)
+            numbers[name] = as_number(value, name, number)
     new = [name for name in numbers if name not in numeric]
     room = max(_LATE_DENSE - len(numeric), 0) if numeric else len(new)
     late_text = [name for name in texts if name not in text]
     return Record(columns.adding(new[:room], late_text), numbers, texts)
-
-
-def _as_number(value: Any, name: str, row: int) -> float:
-    try:
-        number = float(value)
-    except (TypeError, ValueError, OverflowError):
-        raise CellError(row, name, f"{quoted(value)} is not a number") from None
-    if not math.isfinite(number):
-        raise not_finite(row, name, value)
-    return number
 
 
 def encode_record(record: Record, teaches: bool, encoder: Encoder) -> Rows:

@@ -3,10 +3,10 @@
 import polars as pl
 
 from regretless._features.hashing import GAP_SPELLINGS, PADDING
-from regretless._ground.errors import CellError, quoted
+from regretless._ground.errors import RowError, quoted
 
 #: Among numbers these too can only mean a missing value.
-NUMERIC_GAPS = sorted({gap.lower() for gap in GAP_SPELLINGS} | {"none", "-", "--", ".", "–"})  # noqa: RUF001
+NUMERIC_GAPS = frozenset({gap.lower() for gap in GAP_SPELLINGS} | {"none", "-", "--", ".", "–"})  # noqa: RUF001
 
 
 def trimmed(column: pl.Series) -> pl.Series:
@@ -27,6 +27,6 @@ def to_numbers(column: pl.Series, plain: pl.Series | None = None) -> pl.Series:
     unread = (numbers.is_null() & column.is_not_null()).arg_true()
     words = column.gather(unread).str.strip_chars().str.to_lowercase()
     truths = words.replace_strict({"true": 1.0, "false": 0.0}, default=None)
-    for row in unread.filter(truths.is_null() & ~words.is_in(NUMERIC_GAPS))[:1]:
-        raise CellError(row, column.name, f"{quoted(column[row])} is not a number")
+    for row in unread.filter(truths.is_null() & ~words.is_in(list(NUMERIC_GAPS)))[:1]:
+        raise RowError(row, column.name, f"{quoted(column[row])} is not a number")
     return numbers.scatter(unread, truths)

@@ -10,13 +10,12 @@ import os
 import struct
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from regretless._ground.errors import InputError, quoted
-from regretless._ground.files import replacing
 
 Model = TypeVar("Model")
 
@@ -29,10 +28,8 @@ _TYPES = ("<f8", "<f4", "<i8", "<u4", "|b1")
 _PAGE = 64  # bytes; an array that is mostly zeros is stored as its other pages
 
 
-def write(
-    path: str | os.PathLike[str], facts: dict[str, Any], arrays: dict[str, NDArray[Any]]
-) -> None:
-    """Write a model. A crash or a full disk leaves any earlier file whole."""
+def write(file: IO[bytes], facts: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
+    """Write a model into a file, which should come from ``replacing``."""
     index, pieces = {}, []
     for name, array in arrays.items():
         raw = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).view(np.uint8)
@@ -42,11 +39,10 @@ def write(
         pieces += packed or [raw]
     text = json.dumps({"facts": facts, "arrays": index}, allow_nan=False).encode()
     digest = hashlib.sha256()
-    with replacing(path) as file:
-        for piece in (_PREAMBLE.pack(_MAGIC, FORMAT, len(text)), text, *pieces):
-            digest.update(piece)
-            file.write(piece)
-        file.write(digest.digest())
+    for piece in (_PREAMBLE.pack(_MAGIC, FORMAT, len(text)), text, *pieces):
+        digest.update(piece)
+        file.write(piece)
+    file.write(digest.digest())
 
 
 def _pack(raw: NDArray[np.uint8]) -> list[Any] | None:

@@ -5,10 +5,10 @@ class InputError(ValueError):
     """Data, a setting or a model file that cannot be used. The message names the place and cause."""
 
 
-class CellError(InputError):
-    """One bad value. ``row`` counts from 0 within the call; readers restate it as a file's line."""
+class RowError(InputError):
+    """Trouble in one row, counted from 0 within the call. Readers restate it as a file's line."""
 
-    def __init__(self, row: int, column: str, problem: str) -> None:
+    def __init__(self, row: int, column: str | None, problem: str) -> None:
         super().__init__(row, column, problem)
         self.row, self.column, self.problem = row, column, problem
 
@@ -17,7 +17,8 @@ class CellError(InputError):
 
     def at(self, place: str) -> str:
         """The message, with the row called ``place``."""
-        return f"{place}, column {quoted(self.column)}: {self.problem}"
+        column = "" if self.column is None else f", column {quoted(self.column)}"
+        return f"{place}{column}: {self.problem}"
 
 
 def quoted(value: object, limit: int = 60) -> str:

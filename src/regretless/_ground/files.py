@@ -1,5 +1,6 @@
 """Replacing a file in one step."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -13,6 +14,8 @@ from typing import BinaryIO
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A new file that takes the place of ``path`` only if the block succeeds."""
     target = Path(path).resolve()  # through a link, so that the link survives
+    if target.exists() and not target.is_file():
+        raise OSError(errno.EINVAL, "Not an ordinary file", os.fspath(path))
     draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
     try:
         file = draft.open("x+b")

@@ -1,12 +1,15 @@
 """A second core for kernels, which release the GIL. No thread outlives its call, so forks work."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from queue import Queue
+from threading import Event, Thread
 from typing import Any, Self, TypeVar
 
 Result = TypeVar("Result")
 
 _WORTH_A_THREAD = 1 << 20  # array elements
+_LEAD = 2
 
 
 class Background:
@@ -31,6 +34,35 @@ class Background:
         pending, self._pending = self._pending, None
         if pending is not None:
             pending.result()
+
+
+def ahead(items: Iterator[Result]) -> Iterator[Result]:
+    """The same items, with the next few made on another thread while the caller works."""
+    ready: Queue[Future[Result] | None] = Queue(_LEAD)
+    abandoned = Event()
+
+    def produce() -> None:
+        while not abandoned.is_set():
+            outcome: Future[Result] = Future()
+            try:
+                outcome.set_result(next(items))
+            except StopIteration:
+                return ready.put(None)
+            except BaseException as error:
+                outcome.set_exception(error)
+                abandoned.set()
+            ready.put(outcome)
+        return None
+
+    # A daemon, because it may be waiting on a pipe when the caller fails.
+    Thread(target=produce, daemon=True).start()
+    try:
+        while outcome := ready.get():
+            yield outcome.result()
+    finally:
+        abandoned.set()
+        while not ready.empty():
+            ready.get()
 
 
 def in_halves(function: Callable[[int, int], Result], rows: int, work: int) -> list[Result]:

@@ -93,13 +93,16 @@ class Settings:
         return cls.resolve(**facts | parts)
 
 
-def part_named(name: str, family: ModuleType, /, **settings: float) -> Any:
+def part_named(name: str, family: ModuleType, /, *values: float, **settings: float) -> Any:
     """The built-in loss, rule or domain of this name, in any letter case."""
     parts = {own.lower(): getattr(family, own) for own in family.__all__}
     parts = {own: part for own, part in parts.items() if not part.__abstractmethods__}
     if name.lower() not in parts:
         raise InputError(f"{quoted(name)} is not one of {', '.join(parts)}")
-    return parts[name.lower()]().set_params(**settings)
+    part = parts[name.lower()]()
+    if len(values) > len(part.get_params()):
+        raise InputError(f"{name} takes these numbers: {', '.join(part.get_params()) or 'none'}")
+    return part.set_params(**dict(zip(part.get_params(), values, strict=False)), **settings)
 
 
 def _own_part(part: Any, family: ModuleType, kind: type) -> Any:

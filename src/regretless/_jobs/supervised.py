@@ -1,8 +1,7 @@
 """Classification and regression: the state of one model, and its batch operations."""
 
-import os
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from regretless._features.blocks import to_block
 from regretless._features.columns import Block
 from regretless._features.encoder import Encoder, Mask
 from regretless._ground import archive
-from regretless._ground.errors import InputError
+from regretless._ground.errors import InputError, RowError
 from regretless._ground.struct import Arrays, Floats
 from regretless._ground.threads import Background
 from regretless._jobs.settings import Settings
@@ -21,6 +20,10 @@ from regretless._jobs.targets import Classes, Labelled, factorise, numeric_targe
 from regretless._rows import Rows
 
 _CHUNK_CELLS = 1 << 20  # bounds the memory for conversions, and the wait after Ctrl-C
+_OVERFLOW = (
+    "the numbers overflowed, so learning stopped before this row. Use a smaller step, scale the "
+    "columns, or leave the rule unset: the default needs neither"
+)
 
 
 class Lesson(NamedTuple):
@@ -145,7 +148,7 @@ class Supervised:
                 books.wait()
             record(stream.ledger, stream.evidence, batch)
         if len(batch.order) < len(order):
-            raise Overflow(first_row + int(order[len(batch.order)]))
+            raise RowError(first_row + int(order[len(batch.order)]), None, _OVERFLOW)
 
     def predict(self, block: Block, live: bool = False) -> tuple[Floats, Floats]:
         """Scores (NaN if ``live``) and predictions, with a column for each output."""
@@ -177,10 +180,10 @@ class Supervised:
             return np.ones((len(predictions), len(self.classes.labels)))
         return predictions
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def write(self, file: IO[bytes]) -> None:
         facts, arrays = self._state()
         archive.write(
-            path, {"kind": self.kind, "settings": self.settings.to_facts(), **facts}, arrays
+            file, {"kind": self.kind, "settings": self.settings.to_facts(), **facts}, arrays
         )
 
     @classmethod
@@ -207,23 +210,6 @@ class Supervised:
         self._shape = self.encoder.shape(self.classes.outputs)
         self.restart()
         self.stream.restore(arrays, "stream.")
-
-
-class Overflow(InputError):
-    """A rule diverged. The rows before ``row`` have been learnt."""
-
-    def __init__(self, row: int) -> None:
-        super().__init__(row)
-        self.row = row
-
-    def __str__(self) -> str:
-        return self.at(f"row {self.row}")
-
-    def at(self, place: str) -> str:
-        return (
-            f"{place}: the numbers overflowed, so learning stopped there. Use a smaller step, "
-            "scale the columns, or leave the rule unset: the default needs neither"
-        )
 
 
 def _chunks(block: Block) -> Iterator[slice]:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regretless._engine.growth import Regrouping
-from regretless._features.values import is_gap
-from regretless._ground.errors import CellError, InputError, quoted
+from regretless._features.values import as_number, is_gap
+from regretless._ground.errors import RowError, InputError, quoted
 from regretless._ground.struct import Floats
 
 Label = str | int | float | bool
@@ -49,24 +49,14 @@ def numeric_targets(y: Any, lowest: float) -> Floats:
     """Targets as floats, with NaN for a blank."""
     column, name = as_column(y)
     if not isinstance(column, np.ndarray) or column.dtype.kind not in "biuf":
-        column = [numeric_target(value, lowest, name, row) for row, value in enumerate(column)]
+        column = [as_number(value, name, row) for row, value in enumerate(column)]
     targets = np.require(column, np.float64, "CA")
     for row in np.flatnonzero((np.abs(targets) > LARGEST_TARGET) | (targets < lowest))[:1]:
-        numeric_target(targets[row], lowest, name, int(row))
+        problem = f"is below {lowest:g}, which this loss forbids"
+        if abs(targets[row]) > LARGEST_TARGET:
+            problem = f"is not a finite number within {LARGEST_TARGET:g} of zero"
+        raise RowError(int(row), name, f"{targets[row]:g} {problem}")
     return targets
-
-
-def numeric_target(value: Any, lowest: float, name: str = "y", row: int = 0) -> float:
-    try:
-        target = np.nan if is_gap(value) else float(value)
-    except (TypeError, ValueError, OverflowError):
-        raise CellError(row, name, f"{quoted(value)} is not a number") from None
-    if abs(target) > LARGEST_TARGET:
-        problem = f"is not a finite number within {LARGEST_TARGET:g} of zero"
-        raise CellError(row, name, f"{quoted(value)} {problem}")
-    if target < lowest:
-        raise CellError(row, name, f"{quoted(value)} is below {lowest:g}, which this loss forbids")
-    return target
 
 
 def factorise(y: Any) -> Labelled:
@@ -113,7 +103,7 @@ class Classes:
                 continue
             if problem := _objection(label, spellings, declared is not None):
                 row = int((labelled.codes == code).argmax())
-                raise CellError(row, labelled.name, f"{quoted(label)} {problem}")
+                raise RowError(row, labelled.name, f"{quoted(label)} {problem}")
             labels[label], spellings[_bare(label)] = None, label
         if len(labels) > MOST_CLASSES or len({isinstance(label, str) for label in labels}) > 1:
             raise InputError(f"classes must be all text or all numbers, {MOST_CLASSES:,} at most")

@@ -1,4 +1,6 @@
-"""Chooses the steady model, and notices when the second-order member has gone stale."""
+"""Chooses the steady model, and notices when it has gone stale."""
+
+import math
 
 import numpy as np
 
@@ -7,9 +9,9 @@ from regretless._ground.jit import rare
 from regretless._ground.struct import Floats, Struct
 from regretless.losses import Loss
 
-#: While Newton sees every feature, an average must beat it by this factor. The averages lean
-#: toward recent rows, which flatters them on a stream whose neighbouring rows are alike.
+#: While Newton sees every feature, an average must beat it by this factor.
 _HANDICAP = 0.95
+_CALIBRATION, _MEMORY = 8, 16  # blocks
 _FADE = 0.9  # of the standings, from one review to the next
 
 
@@ -20,8 +22,10 @@ class Judge(Struct):
     block: Floats
     block_rows: float
     standings: Floats
-    rows: float  # since Newton's last restart
-    usual_loss: float  # Newton's, over those rows
+    rows: float  # since the steady model's last restart
+    blocks: int
+    usual_lag: float  # the mean and variance over blocks of ln(its loss / the best one's)
+    lag_variance: float
     alarm: float
     _loss: Loss
 
@@ -32,14 +36,14 @@ class Judge(Struct):
     def reset(self) -> None:
         for m in range(MEMBERS):
             self.block[m], self.standings[m] = 0.0, 0.0
-        self.block_rows, self.rows, self.usual_loss, self.alarm = 0.0, 0.0, 0.0, 0.0
+        self.block_rows, self.rows, self.alarm, self.blocks = 0.0, 0.0, 0.0, 0
 
     def choice(self) -> int:
         return self.steady if MIXED <= self.steady < MEMBERS else NEWTON
 
     @rare
     def record(self, scores: Floats, target: float, weight: float, complete: bool) -> bool:
-        """Enter a row that stands for ``weight`` rows. Returns whether Newton should restart."""
+        """Enter a row that stands for ``weight`` rows. Returns whether the steady model is stale."""
         block, standings = self.block, self.standings
         for m in range(MEMBERS):
             block[m] += weight * self._loss.total(scores, m, target)
@@ -48,10 +52,12 @@ class Judge(Struct):
             return False
         stale = self.is_stale()
         for m in range(MEMBERS):
-            standings[m], block[m] = _FADE * standings[m] + block[m], 0.0
+            standings[m], block[m] = (0.0 if stale else _FADE * standings[m] + block[m]), 0.0
         self.block_rows, best = 0.0, self.best(standings, MIXED, MEMBERS)
-        beaten = standings[best] < (_HANDICAP if complete else 1.0) * standings[NEWTON]
-        self.steady = best if beaten else NEWTON
+        # Averages lean toward recent rows, which flatters them as far as errors run in streaks.
+        handicap = _HANDICAP * math.exp(-2 * max(self.usual_lag, 0.0)) if complete else 1.0
+        if not stale:
+            self.steady = best if standings[best] < handicap * standings[NEWTON] else NEWTON
         return stale
 
     def best(self, losses: Floats, first: int, last: int) -> int:
@@ -61,22 +67,24 @@ class Judge(Struct):
         return best
 
     def is_stale(self) -> bool:
-        """A CUSUM of the loss that Newton pays for its past.
+        """A CUSUM of how far the steady model lags the best member, beyond what is usual on this stream.
 
-        Errors that run in streaks are no sign of change. So it must lose to a slow average, or the
-        ladder must beat the trackers too, or it must be doing several times worse than it used to.
+        Where rows come sorted or in streaks it always lags, and that is no sign of change.
         """
-        block, rows = self.block, self.block_rows
-        rung = block[self.best(block, 0, NEWTON)]
-        tracked = block[self.best(block, NEWTON, MIXED)]
-        usual = self.usual_loss / self.rows if self.rows else block[NEWTON] / rows
-        new_weights = tracked - 1.1 * rung
-        new_level = block[NEWTON] - 3 * max(usual * rows, rung)
-        outrun = block[NEWTON] - 1.05 * block[self.best(self.standings, MIXED, MEMBERS)]
-        self.alarm = max(self.alarm + max(outrun, new_weights, new_level), 0.0)
-        self.rows += rows
-        self.usual_loss += block[NEWTON]
-        if self.alarm <= usual * (50 + self.rows / 50):
+        block = self.block
+        lag = math.log((block[self.choice()] + 1e-300) / (block[self.best(block, 0, MIXED)] + 1e-300))
+        allowed = 2 * math.sqrt(self.lag_variance) + 0.03
+        excess = lag - self.usual_lag
+        if self.blocks >= _CALIBRATION:
+            self.alarm = max(self.alarm + min(excess - allowed, 1.0) * self.block_rows, 0.0)
+            excess = min(excess, 1.5 * allowed)
+        self.blocks += 1
+        # Slower under suspicion, or a change would become usual before it was proved.
+        share = 1 / min(self.blocks, _MEMORY) / (4 if self.alarm > 0 else 1)
+        self.usual_lag += share * excess
+        self.lag_variance = (1 - share) * (self.lag_variance + share * excess * excess)
+        self.rows += self.block_rows
+        if self.alarm <= 20 + self.rows * (0.01 + math.sqrt(self.lag_variance) / 4):
             return False
-        self.rows, self.usual_loss, self.alarm = 0.0, 0.0, 0.0
+        self.rows, self.alarm, self.blocks = 0.0, 0.0, 0
         return True

@@ -34,6 +34,7 @@ class Ladder(Slotted):
     feature_axes = {"cells": (0,)}  # noqa: RUF012
     cells: Singles  # (features, outputs, 16)
     rows: int
+    averaged_from: int
     row_norms: float
     _places: Integers
     _values: Singles
@@ -59,7 +60,8 @@ class Ladder(Slotted):
         self._directions = np.zeros((entries, RUNGS), np.float32)
 
     def mass(self) -> float:
-        return (self.rows / 65536) ** 4  # scaled so that float32 holds it for any length of stream
+        # Scaled so that float32 holds it for any length of stream.
+        return ((self.rows - self.averaged_from) / 65536) ** 4
 
     def read_dense(self, scaler: Scaler) -> None:
         values, deviations, gain = self._values, scaler._deviations, scaler.gain
@@ -165,11 +167,18 @@ class Ladder(Slotted):
         lanes.store(cells, weight, lanes.load(cells, weight) - change)
         lanes.store(cells, lag, lanes.load(cells, lag) - change * mass)
 
-    @rare
+    def restart_averages(self) -> None:
+        self.averaged_from = self.rows
+        self.erase(0, len(self.cells), _LAG)
+
     def forget(self, first: int, last: int) -> None:
+        self.erase(first, last, _WEIGHT)
+
+    @rare
+    def erase(self, first: int, last: int, first_field: int) -> None:
         for place in range(first, last):
             for k in range(self.cells.shape[1]):
-                for field in range(_GAIN):
+                for field in range(first_field, _GAIN):
                     self.cells[place, k, field] = 0
 
     def gain(self, slot: int) -> float:

@@ -97,6 +97,7 @@ class Pool(Learner):
                 self._scores, target, weight, not newton.overflowed
             ):
                 newton.restart()
+                ladder.restart_averages()
         newton.note_seats(rows, i)
         newton.rows += 1
         # A clipped value is a lie about the row, and least squares would never forget it.

@@ -1,0 +1,1 @@
+"""regretless beside its peers, in one run. See docs/benchmarks.md."""

@@ -1,0 +1,30 @@
+"""``python -m benchmarks [SECTION ...]``."""
+
+import argparse
+import os
+import platform
+from importlib.metadata import version
+
+from benchmarks import files, memory, quality, startup
+
+SECTIONS = {
+    "quality": quality.run,
+    "files": files.run,
+    "footprint": files.footprint,
+    "memory": memory.run,
+    "dicts": memory.dicts,
+    "startup": startup.run,
+}
+
+parser = argparse.ArgumentParser(description="Time regretless beside its peers.")
+parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+parser.add_argument("--scale", type=float, default=1.0, help="multiplies every number of rows")
+arguments = parser.parse_args()
+if unknown := set(arguments.sections) - set(SECTIONS):
+    parser.error(f"no such section: {', '.join(unknown)}")
+
+packages = ("regretless", "numba", "polars", "scikit-learn", "river", "vowpalwabbit")
+print(f"{os.cpu_count()} cores, Python {platform.python_version()}")
+print(", ".join(f"{name} {version(name)}" for name in packages))
+for section in arguments.sections or SECTIONS:
+    SECTIONS[section](arguments.scale)

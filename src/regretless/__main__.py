@@ -1,0 +1,6 @@
+"""``python -m regretless``."""
+
+from regretless._cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,21 @@
+"""Floor 5: the command line."""
+
+import os
+import sys
+
+from regretless._ground.errors import InputError, printable
+
+
+def main() -> None:
+    """Exit 0 is success, and 2 is bad input or usage."""
+    # Matrices here are small, and idle BLAS threads would spin on the cores that parse and learn.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from regretless._cli.commands import app
+
+    try:
+        app(prog_name="regretless")
+    except (InputError, OSError) as error:
+        named = isinstance(error, OSError) and error.filename
+        message = f"{error.filename}: {error.strerror}" if named else str(error)  # type: ignore[union-attr]
+        print(f"Error: {printable(message)}", file=sys.stderr)
+        sys.exit(2)

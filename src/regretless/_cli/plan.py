@@ -1,0 +1,196 @@
+"""What to learn from a file: the options given, a model's own record, and the first rows."""
+
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from regretless import domains, losses, rules
+from regretless._features.columns import match_names
+from regretless._ground.errors import InputError, quoted
+from regretless._jobs.settings import Settings, Task, part_named
+from regretless._jobs.supervised import Supervised
+from regretless._readers import Kind, Table
+
+_MOST_NUMBERED_CLASSES = 20
+
+
+class Request(NamedTuple):
+    """The options of ``learn``, as typed."""
+
+    target: str | None
+    ignore: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    classes: Sequence[str] = ()
+    task: Any = None
+    loss: str | None = None
+    rule: str | None = None
+    domain: str | None = None
+    l2: float | None = None
+
+
+class Plan(NamedTuple):
+    model: Supervised
+    target: str
+    features: dict[str, Kind]
+    ignored: list[str]
+    classes: list[Any] | None
+
+
+def find_columns(table: Table, typed: Sequence[str]) -> list[str]:
+    """Columns by name or position, from options that may each list several."""
+    found = []
+    for text in typed:
+        for name in [text] if text in table.names else filter(None, text.split(",")):
+            by_position = name.strip().isdecimal() and 1 <= int(name) <= len(table.names)
+            if by_position and name not in table.names:
+                found.append(table.names[int(name) - 1])
+            else:
+                found.append(_match(table, [name])[name])
+    return list(dict.fromkeys(found))
+
+
+def _match(table: Table, names: Sequence[str]) -> dict[str, str]:
+    try:
+        return match_names(names, table.names)
+    except InputError as error:
+        hint = "" if table.has_header else ". No header was found; if there is one, give --header"
+        raise InputError(f"{error}{hint}") from None
+
+
+def model_kinds(table: Table, model: Supervised) -> dict[str, Kind]:
+    """The table's names for a model's columns, with their stored kinds."""
+    columns = model.encoder.columns
+    if columns is None or columns.matrix_width:
+        raise InputError("this model was learnt from sparse matrices, or from nothing")
+    layout = model.source.get("columns", list(columns.names))
+    if not table.has_header:  # by position: as the file learnt, or that file without its target
+        unlabelled = [name for name in layout if name != model.source.get("target")]
+        for names in (layout, unlabelled, list(columns.names)):
+            if len(names) == len(table.names):
+                table.names = names
+                break
+        else:
+            sizes = f"{len(table.names)} columns, and the model was learnt from {len(layout)}"
+            raise InputError(f"the file has no header and {sizes}")
+    found = _match(table, columns.numeric + columns.text)
+    kinds: dict[str, Kind] = {name: "unknown" for name in columns.names if name in table.names}
+    kinds |= {found[name]: "number" for name in columns.numeric}
+    return kinds | {found[name]: "text" for name in columns.text}
+
+
+def start(table: Table, request: Request) -> Plan:
+    if request.target is None:
+        raise InputError("say which column to predict, with --target")
+    target = _one_column(table, request.target)
+    ignored = [name for name in find_columns(table, request.ignore) if name != target]
+    categorical = find_columns(table, request.categorical)
+    used = [name for name in table.names if name not in ignored]
+    inferred = table.kinds([name for name in used if name not in categorical])
+    kinds: dict[str, Kind] = {name: inferred.get(name, "text") for name in used}
+    loss = _part(request.loss, losses)
+    task = request.task or (loss and ("classification" if loss.classifies else "regression"))
+    task = task or ("classification" if request.classes else None)
+    if task == "regression":
+        kinds[target] = "number"
+    elif kinds[target] == "number" and _is_true_or_false(table, target):
+        kinds[target] = "text"
+    table.expect(kinds)
+    task = task or _infer_task(table.sample(target))
+    parts = (loss, _part(request.rule, rules), _part(request.domain, domains), request.l2 or 0.0)
+    model = Supervised(Settings.resolve(task, *parts))
+    model.source = {"target": target, "ignored": ignored, "columns": table.names}
+    target_kind = kinds.pop(target)
+    if not kinds:
+        raise InputError("there is no column to learn from, besides the target")
+    return Plan(model, target, kinds, ignored, _classes(request, target_kind))
+
+
+def resume(table: Table, request: Request, model: Supervised) -> Plan:
+    """Options may repeat what the model was started with, but not change it."""
+    kinds, stored = model_kinds(table, model), model.source.get("target")
+    if not (request.target or stored):
+        raise InputError("say which column to predict, with --target")
+    target = _one_column(table, request.target or stored)
+    ignoring = {name.casefold() for name in model.source.get("ignored", [])}
+    asked = find_columns(table, request.ignore)
+    ignored = [name for name in table.names if name in asked or name.casefold() in ignoring]
+    settings = model.settings
+    loss = _part(request.loss, losses)
+    differences = {
+        "--target": target in kinds or (stored and stored.casefold() != target.casefold()),
+        "--ignore": any(name in kinds for name in asked),
+        "--categorical": "number" in map(kinds.get, find_columns(table, request.categorical)),
+        "--task": request.task not in (None, settings.task),
+        "--loss": loss and _family(loss) != _family(settings.loss),
+        "--rule": _part(request.rule, rules) not in (None, settings.rule),
+        "--domain": _part(request.domain, domains) not in (None, settings.domain),
+        "--l2": request.l2 not in (None, settings.l2),
+    }
+    for option, differs in differences.items():
+        if differs:
+            advice = "Leave it out to resume that model, or choose a new --model path"
+            raise InputError(f"the model was started with another {option}. {advice}")
+    for name in table.names:
+        if name not in kinds and name not in ignored and name != target:
+            raise InputError(f"the model has no column {quoted(name)}. Name it in --ignore")
+    has_text_labels = any(isinstance(label, str) for label in model.classes.labels)
+    target_kind: Kind = "text" if has_text_labels else "number"
+    table.expect(kinds | {target: target_kind})
+    model.source.setdefault("target", target)
+    return Plan(model, target, kinds, ignored, _classes(request, target_kind))
+
+
+def _family(loss: losses.Loss) -> losses.Loss:
+    return loss.for_classes(2)
+
+
+def _one_column(table: Table, typed: str) -> str:
+    found = find_columns(table, [typed])
+    if len(found) != 1:
+        raise InputError(f"--target takes one column, not {quoted(typed)}")
+    return found[0]
+
+
+def _is_true_or_false(table: Table, name: str) -> bool:
+    """Such a column is numeric as a feature, but as a target it keeps its spelling."""
+    table.expect({name: "text"})
+    return bool(table.sample(name).str.contains(r"(?i)true|false").any())
+
+
+def _infer_task(targets: pl.Series) -> Task:
+    """Numbers are classes if there are two, or a few that count up and are all common."""
+    if targets.dtype == pl.String:
+        return "classification"
+    numbers = targets.cast(pl.Float64).drop_nulls().drop_nans().to_numpy()
+    values, counts = np.unique(numbers, return_counts=True)
+    if not len(values) or (values != values.round()).any():
+        return "regression"
+    if len(values) <= 2 and (len(numbers) > 10 or np.abs(values).max() <= 2):
+        return "classification"
+    numbered = values[0] in (-1, 0, 1) and values[-1] - values[0] == len(values) - 1
+    common = counts.min() >= max(counts.max() / 10, 2)
+    is_few = len(values) <= _MOST_NUMBERED_CLASSES
+    return "classification" if numbered and common and is_few else "regression"
+
+
+def _classes(request: Request, kind: Kind) -> list[Any] | None:
+    labels = [label.strip() for text in request.classes for label in text.split(",")]
+    try:
+        return ([int(label) for label in labels] if kind == "number" else labels) or None
+    except ValueError:
+        raise InputError("the target is numeric, so --classes must be whole numbers") from None
+
+
+def _part(typed: str | None, family: ModuleType) -> Any:
+    """A loss, rule or domain from ``NAME`` or ``NAME:1,2``."""
+    if typed is None:
+        return None
+    name, _, settings = typed.partition(":")
+    try:
+        values = [float(value) for value in settings.split(",") if value]
+    except ValueError:
+        raise InputError(f"in {quoted(typed)}, only numbers may follow the colon") from None
+    return part_named(name, family, *values)

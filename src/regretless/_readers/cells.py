@@ -1,0 +1,102 @@
+"""A block of delimited text as cells: quickly when it is regular, and carefully when not."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from regretless._ground.errors import InputError
+from regretless._readers.text_blocks import LONGEST_LINE, TextBlock, count, undecodable
+
+
+class CellReader:
+    """Rows with nothing in any cell are skipped, by both routes alike."""
+
+    def __init__(self, name: str, separator: str) -> None:
+        self._name, self._separator = name, separator
+        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+
+    def rows(self, block: TextBlock, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+        """Each row with the line that it starts on."""
+        try:
+            lines = io.StringIO(block.data.decode(), newline="\n")
+        except UnicodeDecodeError as error:
+            raise undecodable(self._name, block.first_line, error) from None
+        reader = csv.reader(lines, delimiter=self._separator, strict=strict, skipinitialspace=True)
+        line = block.first_line
+        try:
+            for cells in reader:
+                if "".join(cells).strip():
+                    yield line, cells
+                line = block.first_line + reader.line_num
+        except csv.Error as error:
+            problem = "a quote is never closed" if "end of data" in str(error) else str(error)
+            raise InputError(f"{self._name}, line {line:,}: {problem.split(' - ')[0]}") from None
+
+    def locate(self, block: TextBlock, row: int) -> str:
+        line, _ = next(islice(self.rows(block), row, None))
+        return f"{self._name}, line {line:,}"
+
+    def frame(self, block: TextBlock, names: Sequence[str], numeric: set[str]) -> pl.DataFrame:
+        """The ``numeric`` columns come as floats if all of them are plain numbers, else as text."""
+        for floats in (numeric, set()) if numeric else (numeric,):
+            schema = {name: pl.Float64 if name in floats else pl.String for name in names}
+            if (frame := self._read_regular(block.data, schema)) is not None:
+                return frame
+        return self._read_carefully(block, names)
+
+    def _read_regular(self, data: bytes, schema: dict[str, type[pl.DataType]]) -> pl.DataFrame | None:
+        separator, width = self._separator.encode(), len(schema)
+        quotes = np.flatnonzero(np.frombuffer(data, np.uint8) == ord('"')) if b'"' in data else None
+        if quotes is not None and not _are_orderly(data, quotes, separator):
+            return None
+        # Polars would take the width from the first row, and some first bytes for compression.
+        header = separator.join(b"c%d" % place for place in range(width)) + b"\n"
+        own = dict(zip(header.decode().strip().split(self._separator), schema.values(), strict=True))
+        try:
+            frame = pl.read_csv(header + data, separator=self._separator, schema=own)
+        except pl.exceptions.PolarsError:
+            return None
+        frame.columns = list(schema)
+        if not _may_end_blank(frame.to_series(width - 1)):
+            return frame
+        # Polars pads a short row, and an empty line, with nulls. Counting separators finds them.
+        separators = count(data, separator)
+        if quotes is not None:
+            places = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(separator))
+            separators = int((np.searchsorted(quotes, places) % 2 == 0).sum())
+        if separators != (width - 1) * len(frame):
+            return None
+        cells = (pl.nth(j) for j in range(width))
+        blanks = [
+            cell.is_null() if kind == pl.Float64 else cell.fill_null("").str.strip_chars() == ""
+            for cell, kind in zip(cells, schema.values(), strict=True)
+        ]
+        return frame.filter(~pl.all_horizontal(blanks))
+
+    def _read_carefully(self, block: TextBlock, names: Sequence[str]) -> pl.DataFrame:
+        rows, width = [], len(names)
+        for line, cells in self.rows(block):
+            if len(cells) < width or "".join(cells[width:]).strip():
+                raise InputError(
+                    f"{self._name}, line {line:,}: the row has {len(cells):,} "
+                    f"cell{'s' * (len(cells) != 1)}, and the table has {width:,} columns"
+                )
+            rows.append(cells[:width])
+        return pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row")
+
+
+def _may_end_blank(column: pl.Series) -> bool:
+    if column.dtype == pl.String and (column.str.strip_chars() == "").any():
+        return True
+    return column.has_nulls()
+
+
+def _are_orderly(data: bytes, quotes: np.ndarray, separator: bytes) -> bool:
+    """Whether quotes open only at the start of a cell and close only at its end."""
+    padded, edges = np.frombuffer(b"\n" + data + b"\n", np.uint8), list(separator + b'"\r\n')
+    outside = np.concatenate([padded[quotes[::2]], padded[quotes[1::2] + 2]])
+    return len(quotes) % 2 == 0 and bool(np.isin(outside, edges).all())
