@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regretless._ground import lanes
 from regretless._ground.struct import Floats, Integers, Slots, Struct
 
 _NO_SLOTS, _NO_VALUES = np.empty(0, np.uint32), np.empty(0)
@@ -58,6 +59,10 @@ class Rows(Struct):
     def slot_near(self, e: int) -> int:
         """The slot of entry ``e``, or of the last one. For prefetching while walking another row."""
         return self.slots[min(e, len(self.slots) - 1)]
+
+    def prefetch_dense(self, i: int) -> None:
+        for j in range(0, self.dense.shape[1], 8):
+            lanes.prefetch(self.dense, (i, j))
 
     def longest_tail(self) -> int:
         return int(np.diff(self.starts).max(initial=0)) if len(self.slots) else 0

@@ -1,5 +1,6 @@
 """Floor 5: the command line."""
 
+import gc
 import os
 import sys
 
@@ -10,6 +11,7 @@ def main() -> None:
     """Exit 0 is success, and 2 is bad input or usage."""
     # Matrices here are small, and idle BLAS threads would spin on the cores that parse and learn.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
     from regretless._cli.commands import app
 
     try:
@@ -19,3 +21,5 @@ def main() -> None:
         message = f"{error.filename}: {error.strerror}" if named else str(error)  # type: ignore[union-attr]
         print(f"Error: {printable(message)}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # or the interpreter would spend a tenth of a small run collecting at exit

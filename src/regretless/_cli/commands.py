@@ -30,7 +30,9 @@ File = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print the report as one JSON object.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="No progress bar, and no notes on the file.")]
-Separator = Annotated[str | None, Option(metavar="CHAR", help="Between cells, or 'tab'.", **_READING)]
+Separator = Annotated[
+    str | None, Option(metavar="CHAR", help="Between cells, or 'tab'.", **_READING)
+]
 Header = Annotated[
     bool | None, Option("--header/--no-header", help="Is the first row names?", **_READING)
 ]

@@ -36,12 +36,16 @@ def run(
 ) -> None:
     """Outputs are drafts until the whole file has been learnt, so a failure changes nothing."""
     require_separate({"FILE": file, "--model": model_path, "--predictions": predictions_path})
-    resumed = model_path and model_path.exists() and archive.read(model_path, Supervised.from_archive)
+    resumed = (
+        model_path and model_path.exists() and archive.read(model_path, Supervised.from_archive)
+    )
     with ExitStack() as stack:
         model_draft = model_path and stack.enter_context(replacing(model_path))
         out = predictions_path and stack.enter_context(PredictionFile(predictions_path))
         table = stack.enter_context(open_table(file, options))
-        plan = planning.resume(table, request, resumed) if resumed else planning.start(table, request)
+        plan = (
+            planning.resume(table, request, resumed) if resumed else planning.start(table, request)
+        )
         model, before = plan.model, plan.model.stream.ledger.rows
         if not quiet:
             _announce(table, plan, before)

@@ -20,7 +20,9 @@ _HARMLESS = r"^\s*[+-][\d\s.,]*(?:[eE][+-]?\d+)?$"
 
 def require_separate(paths: dict[str, str | Path | None]) -> None:
     """Refuse to let an output replace an input, or another output."""
-    given = [(role, Path("/dev/stdin" if path == "-" else path)) for role, path in paths.items() if path]
+    given = [
+        (role, Path("/dev/stdin" if path == "-" else path)) for role, path in paths.items() if path
+    ]
     for (role, one), (other_role, other) in combinations(given, 2):
         both_exist = one.exists() and other.exists()
         if one.samefile(other) if both_exist else one.resolve() == other.resolve():
@@ -47,10 +49,16 @@ def write_csv(frame: pl.DataFrame, file: IO[bytes], with_header: bool) -> None:
         if is_terminal:
             column = column.map_elements(printable, pl.String)
         live = column.str.contains(_FORMULA) & ~column.str.contains(_HARMLESS)
-        return ("'" + column).zip_with(live.fill_null(False), column).alias(column.name) if live.any() else column
+        return (
+            ("'" + column).zip_with(live.fill_null(False), column).alias(column.name)
+            if live.any()
+            else column
+        )
 
     names = inert(pl.Series(frame.columns))
-    safe = pl.DataFrame([inert(column).alias(name) for column, name in zip(frame, names, strict=True)])
+    safe = pl.DataFrame(
+        [inert(column).alias(name) for column, name in zip(frame, names, strict=True)]
+    )
     # Through Python's own file, so that a closed pipe or a full disk raises the usual OSError.
     file.write(safe.write_csv(include_header=with_header).encode())
 

@@ -18,7 +18,12 @@ def note(text: str) -> None:
 def describe_columns(model: Supervised, target: str, *groups: Sequence[str]) -> list[str]:
     """``groups`` are the numeric, text, empty and ignored columns."""
     settings = model.settings
-    parts = [settings.task, settings.loss_for(model.classes.outputs).name, settings.rule, settings.domain.bounded and settings.domain]
+    parts = [
+        settings.task,
+        settings.loss_for(model.classes.outputs).name,
+        settings.rule,
+        settings.domain.bounded and settings.domain,
+    ]
     lines = [f"Target:  {target} ({', '.join(str(part) for part in parts if part)})"]
     for title, names in zip(("Numbers:", "Text:", "Empty:", "Ignored:"), groups, strict=True):
         shown = list(names[:1])

@@ -27,7 +27,9 @@ class Batch(Struct):
     #: No one has checked that the first row's dense values are finite. A kernel does it fastest.
     unchecked: bool
 
-    def __init__(self, rows: Rows, targets: Floats, outputs: int, spent: "Batch | None" = None) -> None:
+    def __init__(
+        self, rows: Rows, targets: Floats, outputs: int, spent: "Batch | None" = None
+    ) -> None:
         """``spent`` gives up its memory if that fits: fresh pages cost as much as a narrow row."""
         if len(rows) != len(targets):
             raise ValueError("rows and targets differ in length")

@@ -108,9 +108,7 @@ class Descent(Learner):
             rest += self.held(self.intercept[k, _WEIGHT, 0], scale) * constant
             batch.scores[k, i] = batch.steady_scores[k, i] = dense * scale + rest * scale
             self._row_norm = dense_norm + (tail_norm + constant)
-        # Memory answers while the loss's long chain of arithmetic runs.
-        for j in range(0, rows.dense.shape[1], 8):
-            lanes.prefetch(rows.dense, (upcoming, j))
+        rows.prefetch_dense(upcoming)  # memory answers while the loss is worked out
         self._loss.respond(batch.scores, i, batch.predictions)
 
     def update(self, batch: Batch, i: int, is_last: bool) -> bool:

@@ -70,13 +70,7 @@ class Evidence(Struct):
 
     def record_squares(self, rows: Rows, i: int, row: int, target: float) -> None:
         gram, table, origin = self.gram, rows.dense, self.origin
-        head, slots = gram._row, len(gram._places)
-        gram.clear()
-        for e in rows.span(i):
-            if rows.slots[e] >= slots:
-                self.too_wide = True
-                return
-            gram.put(rows.slots[e], rows.values[e])
+        head, self.too_wide = gram._row, not gram.seat(rows, i)
         for j in range(gram._head - 1):
             shifted = table[i, j] - origin[j]
             head[1 + j] = 0.0 if math.isnan(shifted) else shifted

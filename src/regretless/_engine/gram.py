@@ -6,13 +6,14 @@ from regretless._engine.growth import Slotted
 from regretless._ground import lanes
 from regretless._ground.jit import rare, sums_in_any_order
 from regretless._ground.struct import Floats, Integers
+from regretless._rows import Rows
 
 
 class Gram(Slotted):
     """Per output, the lower triangle of ``sum(weight * x x')`` and ``sum(pull * x)``.
 
-    The caller writes a row's head into ``_row``, then calls ``clear``, ``put`` and ``add``. A row
-    costs the square of its nonzeros, however many slots there are.
+    The caller writes a row's head into ``_row``, then calls ``seat`` and ``add``. A row names
+    each slot once, and costs the square of its nonzeros, however many slots there are.
     """
 
     feature_axes = {"matrix": (1, 2), "moment": (1,)}  # noqa: RUF012
@@ -21,24 +22,26 @@ class Gram(Slotted):
     _row: Floats
     _places: Integers
     _values: Floats
+    _seats: int
     _count: int
 
     def __init__(self, head: int, slots: int, outputs: int) -> None:
         size, overhang = head + slots, lanes.WIDTH - 1
-        self._head = head
+        self._head, self._seats = head, slots
         self.matrix = np.zeros((outputs, size, size + overhang))
         self.moment = np.zeros((outputs, size))
         self._row = np.zeros(head + overhang)
         self._row[0] = 1
-        self._places, self._values = np.zeros(slots, np.int64), np.zeros(slots)
+        self._places, self._values = np.zeros(slots + 1, np.int64), np.zeros(slots + 1)
 
-    def clear(self) -> None:
-        self._count = 0
-
-    def put(self, slot: int, value: float) -> None:
-        """Add an entry to the row's tail. Each slot may come once."""
-        self._places[self._count], self._values[self._count] = self._head + slot, value
-        self._count += 1
+    def seat(self, rows: Rows, i: int) -> bool:
+        """Take the entries of row ``i`` whose slots are kept here. Returns whether that is all."""
+        places, values, count = self._places, self._values, 0
+        for e in rows.span(i) if self._seats else range(0):
+            places[count], values[count] = self._head + rows.slots[e], rows.values[e]
+            count += rows.slots[e] < self._seats  # not a branch: it would be a coin toss
+        self._count = count
+        return count == len(rows.span(i))
 
     @sums_in_any_order
     def dot(self, weights: Floats, k: int) -> float:

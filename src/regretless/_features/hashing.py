@@ -57,7 +57,7 @@ def _hash_views(
     A view is 16 bytes: the length, then the text itself up to 12 bytes, or else a prefix, a
     buffer's number and an offset into it.
     """
-    padded = False
+    lowest = 0xFF  # of the first and last bytes
     for i in range(len(keys)):
         row = offset + i
         if validity and not (word_at((validity + (row >> 3)) & ~7) >> _bit(validity, row)) & 1:
@@ -68,10 +68,11 @@ def _hash_views(
         if size > 12:
             place = word_at(view + 8)
             address = buffers[place & 0xFFFFFFFF] + (place >> 32)
-        last = word_at(address + size - 8) >> 56 if size >= 8 else word_at(address) >> 8 * size - 8
-        padded |= size > 0 and min(word_at(address) & 0xFF, last & 0xFF) <= 32
+        first = word_at(address)
+        last = word_at(address + size - 8) >> 56 if size > 8 else first >> 8 * (size - 1 & 7)
+        lowest = min(lowest, first & 0xFF, last & 0xFF) if size else lowest
         keys[i] = _key(_digest(address, size), salt, gaps)
-    return padded
+    return lowest <= 32
 
 
 @helper

@@ -30,7 +30,9 @@ def from_pandas(column: Any, name: str) -> pl.Series:
     """A pandas column, without needing PyArrow."""
     if column.dtype.kind in "biuf":
         plain = isinstance(column.dtype, np.dtype) and column.dtype.itemsize != 2
-        return pl.Series(name, column.to_numpy() if plain else column.to_numpy(float, na_value=np.nan))
+        return pl.Series(
+            name, column.to_numpy() if plain else column.to_numpy(float, na_value=np.nan)
+        )
     if getattr(column.dtype, "storage", None) == "pyarrow" or column.dtype.kind in "Mm":
         return pl.Series(name, column)
     codes, distinct = column.factorize()
@@ -43,7 +45,9 @@ def from_pandas(column: Any, name: str) -> pl.Series:
 def from_objects(values: Sequence[Any] | NDArray[Any], name: str) -> pl.Series:
     """Python objects as numbers if most of those present are numbers, else as text."""
     gaps = [is_gap(value) for value in values]
-    numbers = sum(isinstance(v, Number | np.bool_) for v, gap in zip(values, gaps, strict=True) if not gap)
+    numbers = sum(
+        isinstance(v, Number | np.bool_) for v, gap in zip(values, gaps, strict=True) if not gap
+    )
     if 2 * numbers > len(gaps) - sum(gaps):
         cells = [as_number(value, name, row) for row, value in enumerate(values)]
         return pl.Series(name, cells, pl.Float64)

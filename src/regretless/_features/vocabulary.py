@@ -3,7 +3,8 @@
 import numpy as np
 
 from regretless._features.hashing import NO_KEY
-from regretless._ground.jit import kernel
+from regretless._ground import lanes
+from regretless._ground.jit import helper, kernel
 from regretless._ground.struct import Integers, Slots, Struct
 
 #: Features with a slot and a name of their own. Few enough that looking one up stays in the cache.
@@ -18,14 +19,12 @@ class Vocabulary(Struct):
     keys: Integers
     #: Slots for the features after those.
     hashed: int
-    _table: Integers
-    _slots: Slots
+    _table: Integers  # a key, with its slot in place of its low bits
     _sources: Integers  # per slot, where in the last call its key stood
 
     def __init__(self, hashed: int) -> None:
         self.hashed, self.keys = hashed, np.zeros(NAMED, np.int64)
-        self._table = np.zeros(NAMED * _SPARSENESS, np.int64)
-        self._slots = np.zeros(NAMED * _SPARSENESS, np.uint32)
+        self._table = np.zeros(NAMED * _SPARSENESS + 1, np.int64)
         self._sources = np.zeros(NAMED, np.int64)
 
     def assign(self, keys: Integers, teaches: Integers) -> tuple[Integers, Slots, Integers]:
@@ -57,25 +56,35 @@ class Vocabulary(Struct):
 def _assign(
     vocabulary: Vocabulary, keys: Integers, teaches: Integers, starts: Integers, slots: Slots
 ) -> None:
-    table, own_slots, hashed = vocabulary._table, vocabulary._slots, vocabulary.hashed
-    mask, count, filled = len(table) - 1, vocabulary.count, 0
+    table, hashed, count, filled = vocabulary._table, vocabulary.hashed, vocabulary.count, 0
+    mask = len(table) - 2
+    # On skewed data, whether a key is known is a coin toss, so the usual path has no branch on it.
     for i in range(keys.shape[1]):
-        starts[i] = filled
+        starts[i], upcoming = filled, min(i + 1, keys.shape[1] - 1)
         for column in range(keys.shape[0]):
             key = keys[column, i]
             place = (key >> 1) & mask
-            while (table[place] != key) & (table[place] != NO_KEY):
-                place = (place + 1) & mask
-            known = table[place] == key
-            if count < NAMED and not known:
+            tag = (key & -NAMED) | NAMED
+            lanes.prefetch(table, ((keys[column, upcoming] >> 1) & mask,))
+            while min(_clash(table[place], tag), _clash(table[place + 1], tag)):
+                place = (place + 2) & mask
+            place += _clash(table[place], tag) != 0
+            known = table[place] != 0
+            if (count < NAMED) & (not known) & (key != NO_KEY):
                 if not teaches[i]:
                     continue
-                table[place], own_slots[place], vocabulary.keys[count] = key, count, key
+                table[place], vocabulary.keys[count] = tag | count, key
                 vocabulary._sources[count] = column * keys.shape[1] + i
                 count, known = count + 1, True
-            # No branch on ``known``: on skewed data it is a coin toss.
             spare = NAMED + ((((key >> 32) & 0xFFFFFFFF) * hashed) >> 32)
-            slots[filled] = spare + known * (own_slots[place] - spare)
+            slots[np.uint64(filled)] = spare ^ ((spare ^ (table[place] & (NAMED - 1))) & -int(known))
             filled += key != NO_KEY
     starts[keys.shape[1]] = filled
     vocabulary.count = count
+
+
+@helper
+def _clash(entry: int, tag: int) -> np.uint64:
+    """Zero unless another key has the place. A number, as tests on truths would each branch."""
+    held = entry & -NAMED
+    return min(np.uint64(held), np.uint64(held ^ tag))

@@ -132,7 +132,11 @@ class Supervised:
             self._shape, self.stream = shape, stream
 
     def run(
-        self, batch: Batch, first_row: int = 0, books: Background | None = None, is_last: bool = True
+        self,
+        batch: Batch,
+        first_row: int = 0,
+        books: Background | None = None,
+        is_last: bool = True,
     ) -> None:
         """Play a batch and record it: in ``books``, while the next plays, if there is a next."""
         if books and self.encoder.shape(self.classes.outputs) != self._shape:

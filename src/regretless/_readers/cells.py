@@ -48,20 +48,24 @@ class CellReader:
                 return frame
         return self._read_carefully(block, names)
 
-    def _read_regular(self, data: bytes, schema: dict[str, type[pl.DataType]]) -> pl.DataFrame | None:
+    def _read_regular(
+        self, data: bytes, schema: dict[str, type[pl.DataType]]
+    ) -> pl.DataFrame | None:
         separator, width = self._separator.encode(), len(schema)
         quotes = np.flatnonzero(np.frombuffer(data, np.uint8) == ord('"')) if b'"' in data else None
         if quotes is not None and not _are_orderly(data, quotes, separator):
             return None
         # Polars would take the width from the first row, and some first bytes for compression.
         header = separator.join(b"c%d" % place for place in range(width)) + b"\n"
-        own = dict(zip(header.decode().strip().split(self._separator), schema.values(), strict=True))
+        own = dict(
+            zip(header.decode().strip().split(self._separator), schema.values(), strict=True)
+        )
         try:
             frame = pl.read_csv(header + data, separator=self._separator, schema=own)
         except pl.exceptions.PolarsError:
             return None
         frame.columns = list(schema)
-        if not _may_end_blank(frame.to_series(width - 1)):
+        if not frame.to_series(width - 1).has_nulls() and not _may_have_blank_rows(frame):
             return frame
         # Polars pads a short row, and an empty line, with nulls. Counting separators finds them.
         separators = count(data, separator)
@@ -89,10 +93,10 @@ class CellReader:
         return pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row")
 
 
-def _may_end_blank(column: pl.Series) -> bool:
-    if column.dtype == pl.String and (column.str.strip_chars() == "").any():
-        return True
-    return column.has_nulls()
+def _may_have_blank_rows(frame: pl.DataFrame) -> bool:
+    if any(column.dtype == pl.Float64 and not column.has_nulls() for column in frame):
+        return False
+    return bool((frame.to_series(-1).cast(pl.String).str.strip_chars() == "").any())
 
 
 def _are_orderly(data: bytes, quotes: np.ndarray, separator: bytes) -> bool:

@@ -9,6 +9,7 @@ import polars as pl
 from regretless._features.columns import MOST_COLUMNS, require_distinct
 from regretless._features.numbers import trimmed
 from regretless._ground.errors import InputError, RowError
+from regretless._ground.threads import ahead
 from regretless._readers import spelling
 from regretless._readers.cells import CellReader
 from regretless._readers.layout import SEPARATORS, find_layout, guess_separator
@@ -27,7 +28,7 @@ class DelimitedTable(Table):
         self._source, self._decimal = source, options.decimal
         text = TextBlocks(source, options.encoding)
         self._blocks = iter(text)
-        first = next(self._blocks, TextBlock(b"", 1, True))
+        first = next(self._blocks)
         top = first.data[:_LAYOUT_BYTES].decode(errors="replace")
         if "\0" in top:
             raise InputError(f"{source.name} is not CSV text or Parquet")
@@ -75,7 +76,7 @@ class DelimitedTable(Table):
         plain = {name for name in numeric if spelling.is_plain(self._sample[name])}
         plain = set() if self._decimal == "," else plain - set(verbatim)
         del self._sample
-        for block in chain([self._first], self._blocks):
+        for block in ahead(chain([self._first], self._blocks)):
             locate = partial(self._cells.locate, block)
             cells = {c.name: c for c in self._cells.frame(block, self.names, plain)}
             with located(locate):
@@ -83,7 +84,9 @@ class DelimitedTable(Table):
                     _refuse_totals(cells[self.names[0]])
                 columns = [self._convert(cells[name]) for name in self._kinds]
             if len(cells[self.names[0]]):
-                yield Chunk(pl.DataFrame(columns), pl.DataFrame([cells[n] for n in verbatim]), locate)
+                yield Chunk(
+                    pl.DataFrame(columns), pl.DataFrame([cells[n] for n in verbatim]), locate
+                )
 
     def _convert(self, column: pl.Series) -> pl.Series:
         kinds = self._kinds

@@ -67,7 +67,11 @@ def find_layout(rows: list[tuple[int, list[str]]], header: bool | None) -> Layou
 
 
 def _could_be_number(cells: list[str], j: int) -> bool:
-    return j >= len(cells) or cells[j].lower() in NUMERIC_GAPS or bool(_NUMBER.fullmatch(cells[j].lower()))
+    return (
+        j >= len(cells)
+        or cells[j].lower() in NUMERIC_GAPS
+        or bool(_NUMBER.fullmatch(cells[j].lower()))
+    )
 
 
 def _is_numeric(table: list[list[str]], j: int, width: int) -> bool:

@@ -42,7 +42,9 @@ def kind_of(column: pl.Series) -> Kind:
     lengths = distinct.str.len_bytes()
     if lengths.n_unique() == 1 and distinct.str.contains(r"^[0-9A-Za-z]{6,}$").all():
         return "text"  # hexadecimal codes, some of which read as numbers
-    if 2 * _is_number(distinct).sum() >= len(distinct) and 2 * _is_number(values).sum() > len(values):
+    if 2 * _is_number(distinct).sum() >= len(distinct) and 2 * _is_number(values).sum() > len(
+        values
+    ):
         return "number"
     units = distinct.str.extract(r"^[-+]?\d[\d.,]*\s?([^\d\s.,-]{1,5})$")
     if len(distinct) > 12 and not units.has_nulls() and units.n_unique() == 1:

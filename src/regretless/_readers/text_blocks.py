@@ -53,15 +53,17 @@ class TextBlocks:
         piece: bytes | None = next(pieces).removeprefix(codecs.BOM_UTF8)
         while piece is not None:
             following = next(pieces, None)
-            data = rest + piece
-            end = len(data) if following is None else _end_of_last_row(data)
-            if len(data) - end > LONGEST_LINE:
-                limit = f"is longer than the limit of {LONGEST_LINE >> 20} MB"
-                raise InputError(f"{self._source.name}, line {line:,} {limit}")
-            block, rest, piece = data[:end], data[end:], following
-            if block:
+            end = len(piece) if following is None else _end_of_last_row(piece, rest.count(b'"'))
+            if end or following is None:
+                block, rest = b"".join([rest, memoryview(piece)[:end]]), piece[end:]
                 yield TextBlock(block, line, following is None)
                 line += count(block, b"\n")
+            else:
+                rest += piece
+            if len(rest) > LONGEST_LINE:
+                limit = f"is longer than the limit of {LONGEST_LINE >> 20} MB"
+                raise InputError(f"{self._source.name}, line {line:,} {limit}")
+            piece = following
 
     def _pieces(self) -> Iterator[bytes]:
         pieces: Iterator[bytes] = chain([self._head], iter(lambda: self._source.read(BLOCK), b""))
@@ -91,12 +93,12 @@ def undecodable(name: str, first_line: int, error: UnicodeDecodeError) -> InputE
     return InputError(f"{name}, line {line:,}: {byte}. Give --encoding, such as cp1252")
 
 
-def _end_of_last_row(data: bytes) -> int:
-    """Just after the last line end that lies outside quotes."""
+def _end_of_last_row(data: bytes, quotes: int) -> int:
+    """Just after the last line end that lies outside quotes, given how many came before."""
     last = end = data.rfind(b"\n") + 1
-    quotes = count(data, b'"') - data.count(b'"', end) if b'"' in data else 0
+    quotes += count(data, b'"') - data.count(b'"', end) if b'"' in data else 0
     for _ in range(_MOST_LINES_IN_A_CELL):
-        if quotes % 2 == 0:
+        if quotes % 2 == 0 or not end:
             return end
         start = data.rfind(b"\n", 0, end - 1) + 1
         quotes, end = quotes - data.count(b'"', start, end), start

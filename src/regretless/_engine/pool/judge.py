@@ -72,7 +72,9 @@ class Judge(Struct):
         Where rows come sorted or in streaks it always lags, and that is no sign of change.
         """
         block = self.block
-        lag = math.log((block[self.choice()] + 1e-300) / (block[self.best(block, 0, MIXED)] + 1e-300))
+        lag = math.log(
+            (block[self.choice()] + 1e-300) / (block[self.best(block, 0, MIXED)] + 1e-300)
+        )
         allowed = 2 * math.sqrt(self.lag_variance) + 0.03
         excess = lag - self.usual_lag
         if self.blocks >= _CALIBRATION:

@@ -34,6 +34,7 @@ class Newton(Slotted):
     mass: float  # the rows that the sums stand for
     _precision: Floats
     _factor: Floats
+    _complete: bool
     _clipped: bool
 
     def __init__(self, shape: Shape) -> None:
@@ -46,7 +47,7 @@ class Newton(Slotted):
         self._factor = np.zeros((size + 1, size + 1))
 
     def size(self) -> int:
-        return self._head + min(max(self.seated, 0), len(self.gram._places))
+        return self._head + min(max(self.seated, 0), self.gram._seats)
 
     def read_dense(self, scaler: Scaler) -> None:
         row, mean, deviations = self.gram._row, scaler.mean, scaler._deviations
@@ -54,21 +55,16 @@ class Newton(Slotted):
             row[1 + j] = mean[j] + deviations[j]
 
     def read_tail(self, rows: Rows, i: int, ladder: Ladder) -> None:
-        gram, slots, values = self.gram, rows.slots, rows.values
-        seats = len(gram._places)
-        gram.clear()
-        self._clipped = False
-        for e in rows.span(i):
-            if slots[e] < seats:
-                if ladder.trusts(slots[e], values[e]):
-                    gram.put(slots[e], values[e])
-                else:
-                    self._clipped = True
-
-    def note_seats(self, rows: Rows, i: int) -> None:
         gram = self.gram
-        self.overflowed |= gram._count < len(rows.span(i)) and not self._clipped
-        for e in range(gram._count):
+        self._complete, self._clipped = gram.seat(rows, i), False
+        for e in range(gram._count if ladder._unusual else 0):
+            if not ladder.trusts(gram._places[e] - self._head, gram._values[e]):
+                gram._values[e], self._clipped = 0.0, True
+
+    def note_seats(self) -> None:
+        gram = self.gram
+        self.overflowed |= not self._complete
+        for e in range(gram._count if self.seated < gram._seats else 0):
             self.seated = max(self.seated, gram._places[e] - self._head + 1)
 
     def is_due(self) -> bool:

@@ -68,6 +68,7 @@ class Pool(Learner):
                 members[k, m] = target.base + self.trackers.score(k, m - FIRST_TRACKER, swing)
             for m in range(MEMBERS):
                 members[k, m] = target.plausible(members[k, m])
+        rows.prefetch_dense(upcoming)
         for m in range(MIXED):
             loss.respond(members, m, self._predictions)
         self.mixer.mix(self._predictions, batch.scores, batch.predictions, i)
@@ -98,7 +99,7 @@ class Pool(Learner):
             ):
                 newton.restart()
                 ladder.restart_averages()
-        newton.note_seats(rows, i)
+        newton.note_seats()
         newton.rows += 1
         # A clipped value is a lie about the row, and least squares would never forget it.
         share = 0.0 if spoiled else sample_weight(newton.rows, 512 * (newton.active + 1), 16)
@@ -169,7 +170,9 @@ class Pool(Learner):
         else:
             ridge = max(dispersion, 1.0) / _PRIOR_VARIANCE
         # Other losses were modelled around early, poor scores, so their sums fade.
-        keep = 1.0 if loss.is_squared_error else ((newton.solved_at + 8) / (newton.rows + 8)) ** 0.25
+        keep = (
+            1.0 if loss.is_squared_error else ((newton.solved_at + 8) / (newton.rows + 8)) ** 0.25
+        )
         newton.solve(self.scaler, self.ladder, ridge, self._l2, keep)
 
     def teach_ladder(self, rows: Rows, target: float) -> None:

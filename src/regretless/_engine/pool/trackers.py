@@ -20,7 +20,10 @@ class Trackers(Struct):
     _steps: Floats
 
     def __init__(self, outputs: int) -> None:
-        self.fields, self._steps = np.zeros((outputs, len(TRACKER_STEPS), 4)), np.array(TRACKER_STEPS)
+        self.fields, self._steps = (
+            np.zeros((outputs, len(TRACKER_STEPS), 4)),
+            np.array(TRACKER_STEPS),
+        )
 
     def score(self, k: int, tracker: int, steady: float) -> float:
         fields = self.fields
@@ -36,7 +39,9 @@ class Trackers(Struct):
         rate = step / (usual + step * stiffness + 1e-300)
         fields[k, tracker, _OFFSET] -= rate * slope
         fields[k, tracker, _LEVEL] += swing * step / (1 + step)
-        information = 0.999 * fields[k, tracker, _INFORMATION] + (stiffness + usual / 16) * swing * swing
+        information = (
+            0.999 * fields[k, tracker, _INFORMATION] + (stiffness + usual / 16) * swing * swing
+        )
         change = slope * swing / (information + 1e-300)
         fields[k, tracker, _BOOST] -= min(max(change, -0.1), 0.1)
         fields[k, tracker, _INFORMATION] = information
