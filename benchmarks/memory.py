@@ -20,7 +20,9 @@ def _ogd(X, y):
 
 def _sgd(X, y):
     """The same update, with scikit-learn's shuffling and penalty turned off."""
-    model = SGDClassifier("log_loss", penalty=None, learning_rate="constant", eta0=0.01, shuffle=False)
+    model = SGDClassifier(
+        "log_loss", penalty=None, learning_rate="constant", eta0=0.01, shuffle=False
+    )
     model.partial_fit(X, y, classes=[-1, 1])
 
 
@@ -47,7 +49,9 @@ def run(scale):
     row = table("partial_fit, ns a row", "input", "rule=OGD", "SGDClassifier", "ratio")
     for columns, share in ((10, 2), (100, 0.5), (1000, 0.1)):
         X, y = inputs.dense(int(rows * share), columns)
-        _compare(row, f"{columns:,} dense columns", len(y), partial(_ogd, X, y), partial(_sgd, X, y))
+        _compare(
+            row, f"{columns:,} dense columns", len(y), partial(_ogd, X, y), partial(_sgd, X, y)
+        )
     for name, (bits, skewed) in sparse.items():
         X, y = inputs.one_hot(rows, 1 << bits, skewed)
         _compare(row, name, rows, partial(_ogd, X, y), partial(_sgd, X, y))
@@ -60,8 +64,8 @@ def run(scale):
             lines = pl.DataFrame(X.indices.reshape(rows, -1), orient="row")
             lines = lines.select(pl.lit(y).alias("y"), pl.lit("|"), pl.all())
             lines.write_csv(text, separator=" ", include_header=False)
-            _vowpal_wabbit("-d", text, "-b", bits, "--cache_file", cache)
-            theirs = partial(_vowpal_wabbit, "-b", bits, "--cache_file", cache)
+            # The untimed first call writes the cache, and later ones read it in place of the text.
+            theirs = partial(_vowpal_wabbit, "-d", text, "-b", bits, "--cache_file", cache)
             _compare(row, name, rows, partial(_pool, X, y), theirs, rounds=3)
 
 

@@ -32,7 +32,9 @@ def load(path, target, ignored):
     if target is None:
         X, y = load_svmlight_file(str(path))
         return X, pl.DataFrame(np.where(X.toarray(), 1.0, np.nan), orient="row").fill_nan(None), y
-    lines = gzip.decompress(path.read_bytes()).replace(b", ", b",").replace(b" ,", b",").splitlines()
+    lines = (
+        gzip.decompress(path.read_bytes()).replace(b", ", b",").replace(b" ,", b",").splitlines()
+    )
     text = b"\n".join(filter(None, lines))
     frame = pl.read_csv(text, has_header=target != -1, infer_schema_length=None)
     target = frame.columns[-1] if target == -1 else target
@@ -59,15 +61,20 @@ def vowpal_wabbit_losses(frame, y, classifies):
 
 
 def river_losses(frame, y, classifies):
+    """Numbers are standardised. Categories are not, as rare ones would then swamp the rest."""
     scaler, rows = preprocessing.StandardScaler(), []
-    for row in frame.to_dummies(pl.selectors.string()).fill_null(0).iter_rows(named=True):
-        scaler.learn_one(row)
-        rows.append(scaler.transform_one(row))
-    for step in (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0):
+    for row in frame.iter_rows(named=True):
+        numbers = {name: v for name, v in row.items() if not isinstance(v, str | None)}
+        scaler.learn_one(numbers)
+        categories = {f"{name}={v}": 1 for name, v in row.items() if isinstance(v, str)}
+        rows.append(scaler.transform_one(numbers) | categories)
+    for step in (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0):
         kind = linear_model.LogisticRegression if classifies else linear_model.LinearRegression
         model, predictions = kind(optim.SGD(step), intercept_lr=step), []
         for x, target in zip(rows, (y == 1 if classifies else y).tolist(), strict=True):
-            predictions.append(model.predict_proba_one(x)[True] if classifies else model.predict_one(x))
+            predictions.append(
+                model.predict_proba_one(x)[True] if classifies else model.predict_one(x)
+            )
             model.learn_one(x, target)
         yield loss(np.array(predictions), y, classifies)
 
@@ -80,10 +87,19 @@ def run(_scale):
     for name, (file, target, ignored, classifies) in STREAMS.items():
         X, frame, y = load(Path(folder, file), target, ignored)
         y = np.where(y == max(y), 1, -1) if classifies else y
-        predictions = rl.Classifier().learn(X, y)[:, 1] if classifies else rl.Regressor().learn(X, y)
+        predictions = (
+            rl.Classifier().learn(X, y)[:, 1] if classifies else rl.Regressor().learn(X, y)
+        )
         with np.errstate(all="ignore"):
-            peers = [np.nanmin(list(f(frame, y, classifies))) for f in (vowpal_wabbit_losses, river_losses)]
+            peers = [
+                np.nanmin(list(f(frame, y, classifies)))
+                for f in (vowpal_wabbit_losses, river_losses)
+            ]
         ours = loss(predictions, y, classifies)
         ratios.append(ours / min(peers))
-        row(name, *(f"{value:,.0f}" if value > 1e3 else f"{value:.4g}" for value in (ours, *peers)), f"{ratios[-1]:.3f}")
+        row(
+            name,
+            *(f"{value:,.0f}" if value > 1e3 else f"{value:.4g}" for value in (ours, *peers)),
+            f"{ratios[-1]:.3f}",
+        )
     return row("geometric mean", "", "", "", f"{np.exp(np.mean(np.log(ratios))):.3f}")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from regretless._ground.errors import RowError, InputError, quoted
+from regretless._ground.errors import InputError, RowError, quoted
 from regretless._ground.struct import Integers
 from regretless._ground.threads import in_halves
 from regretless._rows import Rows

@@ -16,7 +16,7 @@ from regretless._features.columns import Columns
 from regretless._features.encoder import FLAG, Encoder, Feature
 from regretless._features.hashing import column_key, value_key
 from regretless._features.values import as_number, as_text, is_gap
-from regretless._ground.errors import RowError, InputError, quoted
+from regretless._ground.errors import InputError, RowError, quoted
 from regretless._rows import Rows
 
 #: A numeric key that the first dict lacked gets a dense column while there are fewer than this.

@@ -77,7 +77,9 @@ def _assign(
                 vocabulary._sources[count] = column * keys.shape[1] + i
                 count, known = count + 1, True
             spare = NAMED + ((((key >> 32) & 0xFFFFFFFF) * hashed) >> 32)
-            slots[np.uint64(filled)] = spare ^ ((spare ^ (table[place] & (NAMED - 1))) & -int(known))
+            slots[np.uint64(filled)] = spare ^ (
+                (spare ^ (table[place] & (NAMED - 1))) & -int(known)
+            )
             filled += key != NO_KEY
     starts[keys.shape[1]] = filled
     vocabulary.count = count

@@ -9,7 +9,6 @@ from typing import Any, Self, TypeVar
 Result = TypeVar("Result")
 
 _WORTH_A_THREAD = 1 << 20  # array elements
-_LEAD = 2
 
 
 class Background:
@@ -37,8 +36,8 @@ class Background:
 
 
 def ahead(items: Iterator[Result]) -> Iterator[Result]:
-    """The same items, with the next few made on another thread while the caller works."""
-    ready: Queue[Future[Result] | None] = Queue(_LEAD)
+    """The same items, with the next made on another thread while the caller works."""
+    ready: Queue[Future[Result] | None] = Queue(1)
     abandoned = Event()
 
     def produce() -> None:
@@ -63,6 +62,14 @@ def ahead(items: Iterator[Result]) -> Iterator[Result]:
         abandoned.set()
         while not ready.empty():
             ready.get()
+
+
+def mapped(function: Callable[[Any], Result], items: Iterator[Any]) -> Iterator[Result]:
+    """``map``, with two calls under way at a time, so that one's serial parts hide in the other."""
+    with ThreadPoolExecutor(2) as workers:
+        started = (workers.submit(function, item) for item in items)
+        for outcome in ahead(started):
+            yield outcome.result()
 
 
 def in_halves(function: Callable[[int, int], Result], rows: int, work: int) -> list[Result]:

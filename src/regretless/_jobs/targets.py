@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from regretless._engine.growth import Regrouping
 from regretless._features.values import as_number, is_gap
-from regretless._ground.errors import RowError, InputError, quoted
+from regretless._ground.errors import InputError, RowError, quoted
 from regretless._ground.struct import Floats
 
 Label = str | int | float | bool

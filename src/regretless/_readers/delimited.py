@@ -9,7 +9,7 @@ import polars as pl
 from regretless._features.columns import MOST_COLUMNS, require_distinct
 from regretless._features.numbers import trimmed
 from regretless._ground.errors import InputError, RowError
-from regretless._ground.threads import ahead
+from regretless._ground.threads import mapped
 from regretless._readers import spelling
 from regretless._readers.cells import CellReader
 from regretless._readers.layout import SEPARATORS, find_layout, guess_separator
@@ -76,9 +76,13 @@ class DelimitedTable(Table):
         plain = {name for name in numeric if spelling.is_plain(self._sample[name])}
         plain = set() if self._decimal == "," else plain - set(verbatim)
         del self._sample
-        for block in ahead(chain([self._first], self._blocks)):
+
+        def parse(block: TextBlock) -> tuple[TextBlock, pl.DataFrame]:
+            return block, self._cells.frame(block, self.names, plain)
+
+        for block, frame in mapped(parse, chain([self._first], self._blocks)):
             locate = partial(self._cells.locate, block)
-            cells = {c.name: c for c in self._cells.frame(block, self.names, plain)}
+            cells = {c.name: c for c in frame}
             with located(locate):
                 if block.is_last:
                     _refuse_totals(cells[self.names[0]])

@@ -4,8 +4,8 @@ import math
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
-from regretless._ground.maths import exp
 from regretless._ground.errors import InputError
+from regretless._ground.maths import exp
 from regretless._ground.struct import Floats
 from regretless._part import Part
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from regretless._ground.maths import exp
 from regretless._engine.pool.members import MIXED
+from regretless._ground.maths import exp
 from regretless._ground.struct import Floats, Struct
 from regretless.losses import Loss
 
