@@ -51,7 +51,7 @@ def best_loss(loss, X, y, comparators, outputs=1):
 
 
 def problem(loss, seed):
-    rows = [15, 120, 600][seed % 3]
+    rows = [15, 200, 4000][seed % 3]
     if loss.classifies:
         X, y = classification(rows, seed=seed)
     else:

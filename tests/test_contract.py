@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tracemalloc
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -39,9 +40,7 @@ def test_any_chunking_gives_the_same_bits(model, classes):
     whole, pieces = clone(model), clone(model)
     expected = whole.learn(table, y, **declared)
     cuts = [*range(12), 40, 41, 700, 4095, 4096, 5999, 6000]
-    parts = [
-        pieces.learn(table[a:b], y[a:b], **declared) for a, b in zip(cuts, cuts[1:], strict=False)
-    ]
+    parts = [pieces.learn(table[a:b], y[a:b], **declared) for a, b in pairwise(cuts)]
     np.testing.assert_array_equal(np.concatenate(parts), expected)
     assert fingerprint(pieces) == fingerprint(whole)
 
@@ -93,8 +92,9 @@ def test_saving_and_pickling_resume_exactly(model, rows, tmp_path):
 def test_a_new_process_resumes_exactly(tmp_path):
     table, y = shop(3)
     rl.Regressor().partial_fit(table[:2], y[:2]).save(tmp_path / "m.rgl")
-    code = f"import regretless as rl; m = rl.load('m.rgl'); m.learn_one({table.row(2, named=True)}, {y[2]})"
-    subprocess.run([sys.executable, "-c", code + "; m.save('m.rgl')"], cwd=tmp_path, check=True)
+    learn = f"m.learn_one({table.row(2, named=True)}, {y[2]})"
+    code = f"import regretless as rl; m = rl.load('m.rgl'); {learn}; m.save('m.rgl')"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
     unbroken = rl.Regressor().partial_fit(table, y)
     np.testing.assert_array_equal(rl.load(tmp_path / "m.rgl").coef_, unbroken.coef_)
 

@@ -47,9 +47,8 @@ def test_columns_are_ranked_in_comparable_units(rule):
     columns = model.report().columns[:3]
     assert [column.name for column in columns] == ["big", "side", "small"]
     assert [column.importance for column in columns] == pytest.approx([3, 2, 1], rel=0.15)
-    assert [column.weight for column in columns] == pytest.approx(
-        [3 / scale, None, -scale], rel=0.15
-    )
+    assert columns[1].weight is None
+    assert [columns[0].weight, columns[2].weight] == pytest.approx([3 / scale, -scale], rel=0.15)
 
 
 @pytest.mark.parametrize("classes", [2, 3, None])

@@ -76,7 +76,7 @@ class _Estimator(BaseEstimator):
     def set_params(self, **params: Any) -> Self:
         """Change settings. A model that has learnt rows keeps its own until the next ``fit``."""
         if not self.__sklearn_is_fitted__():
-            vars(self).pop("_dicts", None)
+            self.__dict__.pop("_dicts", None)
         return super().set_params(**params)
 
     def _learn(self, X: Any, y: Any, classes: Any = None, keep: bool = True) -> Floats:

@@ -44,11 +44,11 @@ class Rows(Struct):
         slots: Slots = _NO_SLOTS,
         values: Floats = _NO_VALUES,
     ) -> None:
-        self.dense = np.require(dense, np.float64, "CA")
+        self.dense = np.require(dense, np.float64, ["C", "A"])
         starts = np.zeros(len(dense) + 1, np.int64) if starts is None else starts
-        self.starts = np.require(starts, np.int64, "CA")
-        self.slots = np.require(slots, np.uint32, "CA")
-        self.values = np.require(values, np.float64, "CA")
+        self.starts = np.require(starts, np.int64, ["C", "A"])
+        self.slots = np.require(slots, np.uint32, ["C", "A"])
+        self.values = np.require(values, np.float64, ["C", "A"])
 
     def __len__(self) -> int:
         return len(self.dense)
@@ -57,7 +57,7 @@ class Rows(Struct):
         return range(self.starts[i], self.starts[i + 1])
 
     def slot_near(self, e: int) -> int:
-        """The slot of entry ``e``, or of the last one. For prefetching while walking another row."""
+        """The slot of entry ``e``, or of the last one. For prefetching from a later row."""
         return self.slots[min(e, len(self.slots) - 1)]
 
     def prefetch_dense(self, i: int) -> None:

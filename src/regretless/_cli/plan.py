@@ -82,16 +82,14 @@ def model_kinds(table: Table, model: Supervised) -> dict[str, Kind]:
 
 
 def start(table: Table, request: Request) -> Plan:
-    if request.target is None:
-        raise InputError("say which column to predict, with --target")
-    target = _one_column(table, request.target)
+    target = _target(table, request.target)
     ignored = [name for name in find_columns(table, request.ignore) if name != target]
     categorical = find_columns(table, request.categorical)
     used = [name for name in table.names if name not in ignored]
     inferred = table.kinds([name for name in used if name not in categorical])
     kinds: dict[str, Kind] = {name: inferred.get(name, "text") for name in used}
     loss = _part(request.loss, losses)
-    task = request.task or (loss and ("classification" if loss.classifies else "regression"))
+    task: Any = request.task or (loss and ("classification" if loss.classifies else "regression"))
     task = task or ("classification" if request.classes else None)
     if task == "regression":
         kinds[target] = "number"
@@ -111,9 +109,7 @@ def start(table: Table, request: Request) -> Plan:
 def resume(table: Table, request: Request, model: Supervised) -> Plan:
     """Options may repeat what the model was started with, but not change it."""
     kinds, stored = model_kinds(table, model), model.source.get("target")
-    if not (request.target or stored):
-        raise InputError("say which column to predict, with --target")
-    target = _one_column(table, request.target or stored)
+    target = _target(table, request.target or stored)
     ignoring = {name.casefold() for name in model.source.get("ignored", [])}
     asked = find_columns(table, request.ignore)
     ignored = [name for name in table.names if name in asked or name.casefold() in ignoring]
@@ -124,7 +120,7 @@ def resume(table: Table, request: Request, model: Supervised) -> Plan:
         "--ignore": any(name in kinds for name in asked),
         "--categorical": "number" in map(kinds.get, find_columns(table, request.categorical)),
         "--task": request.task not in (None, settings.task),
-        "--loss": loss and _family(loss) != _family(settings.loss),
+        "--loss": loss and loss.for_classes(2) != settings.loss.for_classes(2),
         "--rule": _part(request.rule, rules) not in (None, settings.rule),
         "--domain": _part(request.domain, domains) not in (None, settings.domain),
         "--l2": request.l2 not in (None, settings.l2),
@@ -143,11 +139,9 @@ def resume(table: Table, request: Request, model: Supervised) -> Plan:
     return Plan(model, target, kinds, ignored, _classes(request, target_kind))
 
 
-def _family(loss: losses.Loss) -> losses.Loss:
-    return loss.for_classes(2)
-
-
-def _one_column(table: Table, typed: str) -> str:
+def _target(table: Table, typed: str | None) -> str:
+    if typed is None:
+        raise InputError("say which column to predict, with --target")
     found = find_columns(table, [typed])
     if len(found) != 1:
         raise InputError(f"--target takes one column, not {quoted(typed)}")

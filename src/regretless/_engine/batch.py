@@ -35,9 +35,9 @@ class Batch(Struct):
             raise ValueError("rows and targets differ in length")
         self.rows, self.targets, self.order = rows, targets, _in_order(len(rows))
         if spent and spent.scores.shape == (outputs, len(rows)):
-            results = spent.scores, spent.predictions, spent.steady_scores
+            results = [spent.scores, spent.predictions, spent.steady_scores]
         else:
-            results = tuple(np.empty((3, outputs, len(rows))))
+            results = list(np.empty((3, outputs, len(rows))))
         self.scores, self.predictions, self.steady_scores = results
 
 

@@ -33,7 +33,7 @@ class Regrouping(NamedTuple):
 
 
 class Slotted(Struct):
-    """State indexed by feature: ``_head`` places for the intercept and dense columns, then slots."""
+    """State by feature: ``_head`` places for the intercept and dense columns, then slots."""
 
     feature_axes: ClassVar[dict[str, tuple[int, ...]]] = {}
     _head: int

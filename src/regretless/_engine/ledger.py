@@ -103,7 +103,7 @@ class Ledger(Struct):
         if outputs.reference is not None:
             observed[outputs.reference] = self.rows - self.observed[0]
             self.last_target = (
-                outputs.reference if self.last_target < 0 else outputs.sources.argmax()
+                outputs.reference if self.last_target < 0 else int(outputs.sources.argmax())
             )
         elif outputs.sign < 0:
             observed, self.last_target = self.rows - observed, -self.last_target

@@ -7,9 +7,9 @@ from regretless._ground.jit import helper
 def sample_weight(row: int, settled: int, most: int) -> float:
     """How many rows this one stands for, or 0 to skip it.
 
-    Every row counts until ``settled``, then 1 in 2, 1 in 4, down to 1 in ``most``. The choice depends on the
-    row's number alone, so chunking cannot change it, and is scrambled, so a cycle in the data
-    cannot line up with it.
+    Every row counts until ``settled``, then 1 in 2, 1 in 4, down to 1 in ``most``. The choice
+    depends on the row's number alone, so chunking cannot change it, and is scrambled, so a cycle
+    in the data cannot line up with it.
     """
     stride = most
     while stride > 1 and row < settled * (stride >> 1):

@@ -49,15 +49,17 @@ class Scaler(Struct):
         self.seeded, self._restarted = np.zeros((2, columns), np.int64)
         self.seeds, self._sorted = np.zeros((columns, SEEDS)), np.zeros(SEEDS)
 
+    def deviation(self, j: int, value: float) -> float:
+        return (value - self.origin[j]) * self.inverse_unit[j] - self.mean[j]
+
     def read(self, table: Floats, i: int) -> None:
         """Put row ``i``'s deviations from the mean in ``_deviations``. A gap deviates by 0."""
-        origin, inverse_unit, mean, reach = self.origin, self.inverse_unit, self.mean, self.reach
-        deviations, outside = self._deviations, False
-        for j in range(len(origin)):
-            deviations[j] = (table[i, j] - origin[j]) * inverse_unit[j] - mean[j]
+        deviations, reach, outside = self._deviations, self.reach, False
+        for j in range(len(reach)):
+            deviations[j] = self.deviation(j, table[i, j])
             outside |= not abs(deviations[j]) <= reach[j]
         self._unusual = False
-        for j in range(len(origin) if outside else 0):
+        for j in range(len(reach) if outside else 0):
             if not abs(deviations[j]) <= reach[j]:
                 self._unusual |= not math.isnan(table[i, j])
                 if math.isnan(deviations[j]):
@@ -77,7 +79,7 @@ class Scaler(Struct):
                 self.seed(j, value)
             if self.reach[j] > _WIDEST:
                 self.restart(j, value, abs(value - self.origin[j]) + 1 / self.inverse_unit[j])
-            deviation = (value - self.origin[j]) * self.inverse_unit[j] - self.mean[j]
+            deviation = self.deviation(j, value)
             if abs(deviation) > self.gate[j]:
                 deviation = math.copysign(self.reach[j], deviation)
                 self.reach[j] *= LEEWAY
@@ -99,9 +101,8 @@ class Scaler(Struct):
         count = max(self.seeded[j], 0)
         if count == 0:
             self.origin[j] = value
-        elif value == self.seeds[j, count - 1]:
-            if abs((value - self.origin[j]) * self.inverse_unit[j] - self.mean[j]) <= self.gate[j]:
-                return
+        elif value == self.seeds[j, count - 1] and abs(self.deviation(j, value)) <= self.gate[j]:
+            return
         self.seeds[j, count], self.seeded[j] = value, count + 1
         centre = self.median(j, math.nan)
         typical = min(max(self.median(j, centre), 1e-300), 1e300)
@@ -113,7 +114,7 @@ class Scaler(Struct):
         if self.reach[j] > _COLLAPSE * size or size > _WIDEST:
             self.restart(j, centre, typical)
             size = 1.0
-        offset = abs((centre - self.origin[j]) * self.inverse_unit[j] - self.mean[j])
+        offset = abs(self.deviation(j, centre))
         self.gate[j] = max(LEEWAY * self.reach[j], offset + _YOUNG_LEEWAY * size)
 
     @rare

@@ -2,11 +2,9 @@
 
 import math
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import date, time
-from decimal import Decimal
 from functools import partial
-from numbers import Real
 from operator import getitem, itemgetter
 from typing import Any, NamedTuple
 
@@ -44,9 +42,8 @@ def to_record(row: Mapping[Any, Any], columns: Columns | None, number: int = 0) 
     numbers, texts = {}, {}
     for key, value in row.items():
         name = str(key)
-        if not isinstance(value, Real | str | np.bool_ | Decimal | date | time | None):
-            if type(value).__name__ != "NAType":
-                raise RowError(number, name, f"{quoted(value)} is neither a number nor text")
+        if isinstance(value, Collection) and not isinstance(value, str):
+            raise RowError(number, name, f"{quoted(value)} is neither a number nor text")
         if is_gap(value):
             continue
         if name in text or (name not in numeric and isinstance(value, str | date | time)):
@@ -67,7 +64,7 @@ def encode_record(record: Record, teaches: bool, encoder: Encoder) -> Rows:
         encoder.adopt(columns, dense[0])
     entries: list[tuple[int, float, Feature]] = [
         (value_key(text, column_key(name)), 1.0, (name, text))
-        for name in sorted(record.texts.keys() & columns.text_places, key=columns.text_places.get)
+        for name in sorted(record.texts.keys() & columns.text_places, key=columns.text.index)
         for text in [record.texts[name]]
     ]
     flagged, _ = encoder.flag_keys(dense, has_gaps=True)

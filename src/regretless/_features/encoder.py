@@ -10,10 +10,9 @@ from regretless._features.columns import Block, Columns
 from regretless._features.hashing import NO_KEY, PADDING, column_key
 from regretless._features.vocabulary import NAMED, Vocabulary
 from regretless._ground.errors import InputError
-from regretless._ground.struct import Arrays, Floats, Integers
+from regretless._ground.struct import Arrays, Floats, Integers, Mask
 from regretless._rows import Rows, Shape
 
-Mask = NDArray[np.bool_]
 #: A named slot's column, and its value: text, ``FLAG``, or None for a sparse number.
 Feature = tuple[str, str | None]
 #: No text value is empty, so this can stand for a numeric column's gap flag.
@@ -120,6 +119,10 @@ class Encoder:
         self.has_learnt = bool(facts["has_learnt"])
         self.features = [(column, value) for column, value in facts["features"]]
         self.vocabulary.restore(arrays, "vocabulary.")
+        count = self.vocabulary.count
         self.vocabulary.rebuild()
-        if self.vocabulary.count != len(self.features) or not 0 < self.vocabulary.hashed < 1 << 31:
+        if (
+            not count == self.vocabulary.count == len(self.features)
+            or not 0 < self.vocabulary.hashed < 1 << 31
+        ):
             raise InputError("its vocabulary is inconsistent")

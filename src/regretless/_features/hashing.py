@@ -1,4 +1,4 @@
-"""The 64-bit key of a text value. Saved models depend on it, so docs/model-format.md specifies it."""
+"""The 64-bit key of a text value. Saved models depend on it: see docs/model-format.md."""
 
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 #: Spellings of a missing value, in any column. ``None`` and ``-`` can be real categories.
-GAP_SPELLINGS = ("", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "\\N")
+GAP_SPELLINGS: tuple[str, ...] = ("", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "\\N")
 GAP_SPELLINGS += ("NaN", "nan", "NAN", "NULL", "null", "Null")
 #: What is trimmed from both ends of a value.
 PADDING = " \t\r\n"

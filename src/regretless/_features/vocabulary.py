@@ -5,7 +5,7 @@ import numpy as np
 from regretless._features.hashing import NO_KEY
 from regretless._ground import lanes
 from regretless._ground.jit import helper, kernel
-from regretless._ground.struct import Integers, Slots, Struct
+from regretless._ground.struct import Integers, Mask, Slots, Struct
 
 #: Features with a slot and a name of their own. Few enough that looking one up stays in the cache.
 NAMED = 4096
@@ -27,7 +27,7 @@ class Vocabulary(Struct):
         self._table = np.zeros(NAMED * _SPARSENESS + 1, np.int64)
         self._sources = np.zeros(NAMED, np.int64)
 
-    def assign(self, keys: Integers, teaches: Integers) -> tuple[Integers, Slots, Integers]:
+    def assign(self, keys: Integers, teaches: Mask) -> tuple[Integers, Slots, Integers]:
         """Slots for a (columns, rows) array of keys.
 
         Only rows that teach can add a key; in other rows an unknown key is dropped, until the
@@ -54,7 +54,7 @@ class Vocabulary(Struct):
 
 @kernel
 def _assign(
-    vocabulary: Vocabulary, keys: Integers, teaches: Integers, starts: Integers, slots: Slots
+    vocabulary: Vocabulary, keys: Integers, teaches: Mask, starts: Integers, slots: Slots
 ) -> None:
     table, hashed, count, filled = vocabulary._table, vocabulary.hashed, vocabulary.count, 0
     mask = len(table) - 2

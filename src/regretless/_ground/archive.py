@@ -30,7 +30,8 @@ _PAGE = 64  # bytes; an array that is mostly zeros is stored as its other pages
 
 def write(file: IO[bytes], facts: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
     """Write a model into a file, which should come from ``replacing``."""
-    index, pieces = {}, []
+    index: dict[str, dict[str, Any]] = {}
+    pieces = []
     for name, array in arrays.items():
         raw = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).view(np.uint8)
         packed = _pack(raw)

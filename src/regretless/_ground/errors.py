@@ -2,7 +2,7 @@
 
 
 class InputError(ValueError):
-    """Data, a setting or a model file that cannot be used. The message names the place and cause."""
+    """Data, a setting or a model file that cannot be used. The message names place and cause."""
 
 
 class RowError(InputError):

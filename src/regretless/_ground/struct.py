@@ -24,7 +24,7 @@ Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 Integers = NDArray[np.int64]
 Slots = NDArray[np.uint32]
-Keys = NDArray[np.uint64]
+Mask = NDArray[np.bool_]
 Arrays = dict[str, NDArray[Any]]
 
 _SCALARS = {float: numba.float64, int: numba.int64, bool: numba.boolean}
@@ -47,8 +47,9 @@ class _Scalar:
 class Struct:
     """State for kernels, declared by annotations: numbers, C-ordered arrays, structs and parts.
 
-    No two fields may share memory that a kernel writes. Numbers start at zero. A field whose name starts with ``_`` is a setting or scratch space; all
-    others are learnt state, which ``state``, ``restore`` and ``inherit`` carry.
+    No two fields may share memory that a kernel writes. Numbers start at zero. A field whose name
+    starts with ``_`` is a setting or scratch space; all others are learnt state, which ``state``,
+    ``restore`` and ``inherit`` carry.
     """
 
     _offsets: ClassVar[dict[str, int]]

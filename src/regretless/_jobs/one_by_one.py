@@ -19,6 +19,11 @@ Row = Mapping[Any, Any]
 class OneByOne:
     """Familiar dicts take a shortcut to the same kernel that batches use."""
 
+    _shortcut: Shortcut
+    _layout: tuple[Any, set[Any]]  # the columns and the keys that it was made for
+    _target: Any  # views of its batch
+    _prediction: Any
+
     def __init__(self, model: Supervised) -> None:
         self.model = model
         self._lowest = max(model.settings.loss.lowest_target, -LARGEST_TARGET)

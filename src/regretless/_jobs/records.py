@@ -7,7 +7,7 @@ import numpy as np
 
 from regretless._features.columns import Columns
 from regretless._features.dicts import Record, encode_record, to_record
-from regretless._ground.struct import Floats
+from regretless._ground.struct import Floats, Mask
 from regretless._jobs.supervised import Supervised
 from regretless._rows import Rows
 
@@ -33,7 +33,7 @@ def encode(model: Supervised, dicts: Dicts) -> Rows:
     return _encode(model, _check(dicts, model.encoder.columns, teaches), teaches)
 
 
-def _check(dicts: Dicts, columns: Columns | None, teaches: np.ndarray) -> list[Record]:
+def _check(dicts: Dicts, columns: Columns | None, teaches: Mask) -> list[Record]:
     checked = []
     for number, row in enumerate(dicts):
         checked.append(to_record(row, columns, number))
@@ -41,7 +41,7 @@ def _check(dicts: Dicts, columns: Columns | None, teaches: np.ndarray) -> list[R
     return checked
 
 
-def _encode(model: Supervised, checked: list[Record], teaches: np.ndarray) -> Rows:
+def _encode(model: Supervised, checked: list[Record], teaches: Mask) -> Rows:
     encoder = model.encoder
     parts = [encode_record(*pair, encoder) for pair in zip(checked, teaches, strict=True)]
     return Rows.join(parts, filler=np.nan if encoder.flags_gaps else 0.0)

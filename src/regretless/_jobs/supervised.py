@@ -10,10 +10,10 @@ from regretless._engine.linear_loop import Stream, play, record
 from regretless._engine.readout import Readout
 from regretless._features.blocks import to_block
 from regretless._features.columns import Block
-from regretless._features.encoder import Encoder, Mask
+from regretless._features.encoder import Encoder
 from regretless._ground import archive
 from regretless._ground.errors import InputError, RowError
-from regretless._ground.struct import Arrays, Floats
+from regretless._ground.struct import Arrays, Floats, Mask
 from regretless._ground.threads import Background
 from regretless._jobs.settings import Settings
 from regretless._jobs.targets import Classes, Labelled, factorise, numeric_targets

@@ -50,7 +50,7 @@ def numeric_targets(y: Any, lowest: float) -> Floats:
     column, name = as_column(y)
     if not isinstance(column, np.ndarray) or column.dtype.kind not in "biuf":
         column = [as_number(value, name, row) for row, value in enumerate(column)]
-    targets = np.require(column, np.float64, "CA")
+    targets = np.require(column, np.float64, ["C", "A"])
     for row in np.flatnonzero((np.abs(targets) > LARGEST_TARGET) | (targets < lowest))[:1]:
         problem = f"is below {lowest:g}, which this loss forbids"
         if abs(targets[row]) > LARGEST_TARGET:
@@ -135,7 +135,7 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _bare(label: Label) -> Label:
+def _bare(label: Any) -> Label:
     """A label without the differences that are usually slips. Single letters keep their case."""
     if not isinstance(label, str):
         return label

@@ -88,7 +88,8 @@ def _relative(weights: Floats) -> Floats:
 
 def _tail_variances(model: Supervised, most: int) -> list[tuple[str, float, float | None]]:
     evidence, encoder = model.stream.evidence, model.encoder
-    slots = np.flatnonzero(evidence.census[:, 1]).astype(np.uint32)
+    squares = evidence.census[:, 1]
+    slots = np.flatnonzero((squares > 0) & (squares < 1e280)).astype(np.uint32)
     means, squares = (evidence.census[slots] / evidence.surveyed).T
     weights = _relative(model.stream.learner.tail_weights(slots))
     alone = (weights**2).mean(axis=1) * np.maximum(squares - means**2, 0)

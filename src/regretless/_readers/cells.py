@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 import numpy as np
@@ -49,7 +49,7 @@ class CellReader:
         return self._read_carefully(block, names)
 
     def _read_regular(
-        self, data: bytes, schema: dict[str, type[pl.DataType]]
+        self, data: bytes, schema: Mapping[str, type[pl.DataType]]
     ) -> pl.DataFrame | None:
         separator, width = self._separator.encode(), len(schema)
         quotes = np.flatnonzero(np.frombuffer(data, np.uint8) == ord('"')) if b'"' in data else None

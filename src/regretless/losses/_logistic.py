@@ -25,7 +25,7 @@ class Logistic(ClassLoss):
         return max(-target * score, 0.0) + math.log1p(exp(-abs(score)))
 
     def slope(self, score: float, target: float) -> float:
-        return self.predict(score) - self.observed(target, 0)
+        return self.predict(score) - float(target > 0)
 
     def stiffness(self, score: float, target: float, noise: float) -> float:
         return self.stiffness_at(self.slope(score, target))

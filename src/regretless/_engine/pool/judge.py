@@ -43,7 +43,7 @@ class Judge(Struct):
 
     @rare
     def record(self, scores: Floats, target: float, weight: float, complete: bool) -> bool:
-        """Enter a row that stands for ``weight`` rows. Returns whether the steady model is stale."""
+        """Enter a row that stands for ``weight`` rows. True if the steady model is stale."""
         block, standings = self.block, self.standings
         for m in range(MEMBERS):
             block[m] += weight * self._loss.total(scores, m, target)
@@ -67,7 +67,7 @@ class Judge(Struct):
         return best
 
     def is_stale(self) -> bool:
-        """A CUSUM of how far the steady model lags the best member, beyond what is usual on this stream.
+        """A CUSUM of how far the steady model lags the best member, beyond what is usual.
 
         Where rows come sorted or in streaks it always lags, and that is no sign of change.
         """
