@@ -20,6 +20,7 @@ log = logging.getLogger("regretless")
 # per call. Of the fast-math flags only fused multiply-add is on; the others erase NaN checks.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 _PACKAGE = Path(__file__).parent.parent
+_UPPER_FLOORS = ("_cli", "_readers", "_jobs", "_estimators.py", "_loading.py", "__init__.py")
 
 
 def kernel(function: Function) -> Function:
@@ -27,7 +28,8 @@ def kernel(function: Function) -> Function:
     dispatcher = numba.njit(
         function, nogil=True, fastmath={"contract"}, pipeline_class=_KernelCompiler, **_OPTIONS
     )
-    dispatcher._cache = _KernelCache(function)
+    if _is_compiled_source(Path(function.__code__.co_filename)):
+        dispatcher._cache = _KernelCache(function)
     return cast(Function, dispatcher)
 
 
@@ -100,15 +102,20 @@ class _HelperCompiler(compiler.Compiler):
         return result._replace(entry_point=handle)
 
 
+def _is_compiled_source(path: Path) -> bool:
+    """Kernels, and all that they call, live on floors 1 to 3."""
+    return _PACKAGE in path.parents and path.relative_to(_PACKAGE).parts[0] not in _UPPER_FLOORS
+
+
 @cache
 def cache_folder() -> Path:
     """Where compiled kernels are kept.
 
     Numba's own key misses an edit to a callee in another file, so the folder is named after every
-    source file of the package. Bounds checking changes the code and is not in Numba's key either.
+    source that a kernel may call. Bounds checks change the code and are not in that key either.
     """
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    for source in sorted(_PACKAGE.rglob("*.py")):
+    for source in sorted(filter(_is_compiled_source, _PACKAGE.rglob("*.py"))):
         digest.update(source.read_bytes())
     root = os.environ.get("REGRETLESS_CACHE_DIR") or os.environ.get("NUMBA_CACHE_DIR")
     return Path(root or platformdirs.user_cache_dir("regretless"), digest.hexdigest()[:16])

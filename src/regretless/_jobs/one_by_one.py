@@ -20,7 +20,7 @@ class OneByOne:
     """Familiar dicts take a shortcut to the same kernel that batches use."""
 
     _shortcut: Shortcut
-    _layout: tuple[Any, set[Any]]  # the columns and the keys that it was made for
+    _layout: tuple[Any, Any]  # the columns and the keys that it was made for
     _target: Any  # views of its batch
     _prediction: Any
 
