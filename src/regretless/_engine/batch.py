@@ -16,6 +16,7 @@ class Batch(Struct):
 
     rows: Rows
     targets: Floats
+    weights: Floats  # empty if every row counts once
     order: Integers  # the rows to play
     scores: Floats
     predictions: Floats
@@ -33,12 +34,16 @@ class Batch(Struct):
         """``spent`` gives up its memory if that fits: fresh pages cost as much as a narrow row."""
         if len(rows) != len(targets):
             raise ValueError("rows and targets differ in length")
+        self.weights = np.empty(0)
         self.rows, self.targets, self.order = rows, targets, _in_order(len(rows))
         if spent and spent.scores.shape == (outputs, len(rows)):
             results = [spent.scores, spent.predictions, spent.steady_scores]
         else:
             results = list(np.empty((3, outputs, len(rows))))
         self.scores, self.predictions, self.steady_scores = results
+
+    def weight(self, i: int) -> float:
+        return self.weights[i] if len(self.weights) else 1.0
 
 
 @lru_cache(maxsize=2)

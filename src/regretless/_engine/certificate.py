@@ -64,8 +64,7 @@ def _standard_ball(stream: Stream, loss: Loss) -> StandardBall:
     """A ball around the best constant that holds the steady model twice over."""
     learner, ledger = stream.learner, stream.ledger
     model, centre, spread = learner.head_model(), learner.scaler.centres(), learner.scaler.spreads()
-    count = max(ledger.rows + loss.prior_count * max(len(ledger.observed), 2), 1)
-    anchor = np.array([loss.link((total + loss.prior_count) / count) for total in ledger.observed])
+    anchor = np.array([loss.link(ledger.running_mean(k)) for k in range(len(ledger.observed))])
     offset = model.at_centre + (centre - model.centre) @ model.dense_weights - anchor
     parts = (offset, model.dense_weights * spread[:, None], learner.tail_weights(slice(None)))
     radius = max(2 * _length(*parts), 0.0 if loss.in_target_units else 1.0)

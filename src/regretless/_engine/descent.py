@@ -114,9 +114,14 @@ class Descent(Learner):
     def update(self, batch: Batch, i: int, is_last: bool) -> bool:
         rows, slopes, l2 = batch.rows, self._slopes, self._l2
         outputs = self._loss.outputs(batch.scores)
+        weight = batch.weight(i)
+        if weight > 1:
+            weight = self.damped(batch, i, weight)
         along, across, size = 0.0, 0.0, 0.0  # the gradient times the weights, and times itself
         for k in range(outputs):
-            slopes[k] = self._loss.derive(batch.scores, batch.predictions, k, i, batch.targets[i])
+            slopes[k] = weight * self._loss.derive(
+                batch.scores, batch.predictions, k, i, batch.targets[i]
+            )
             along += slopes[k] * batch.scores[k, i]
             across += slopes[k] * slopes[k] * self._row_norm
             size += batch.scores[k, i] * batch.scores[k, i]
@@ -139,11 +144,43 @@ class Descent(Learner):
         self.scale, self.squared_norm = self.scale * factor, self.squared_norm * factor * factor
         if self.scale < _SMALLEST_SCALE:
             self.fold_scale()
-        weight = sample_weight(self.rows, 32, 1024)
-        if weight > 0:
-            self.scaler.absorb(rows.dense, i, weight)
+        share = sample_weight(self.rows, 32, 1024)
+        if share > 0:
+            self.scaler.absorb(rows.dense, i, share)
         self.rows += 1
         return True
+
+    @rare
+    def damped(self, batch: Batch, i: int, weight: float) -> float:
+        """A heavy weight, cut down so that its step stops about where the loss levels out."""
+        loss, rows, target, effect = self._loss, batch.rows, batch.targets[i], 0.0
+        for k in range(loss.outputs(batch.scores)):
+            slope = loss.derive(batch.scores, batch.predictions, k, i, target)
+            # How far the score would move for each unit of slope, at a weight of 1.
+            reach = self.leverage(self.intercept, k, self._constant, 0, slope)
+            reach += self.leverage(self.head, k, rows.dense, i, slope)
+            for e in rows.span(i):
+                squares = (
+                    self.tail[rows.slots[e], k, _SQUARES] if self._rule.per_coordinate else 0.0
+                )
+                reach += self.lever(rows.values[e], slope, squares)
+            stiffness = loss.resist(batch.scores, batch.predictions, k, i, target, 0.0)
+            effect = max(effect, reach * stiffness)
+        return max(weight / (1 + (weight - 1) * effect), 1.0)
+
+    def leverage(self, state: Floats, k: int, table: Floats, i: int, slope: float) -> float:
+        total = 0.0
+        for j in range(state.shape[2]):
+            squares = state[k, _SQUARES, j] if self._rule.per_coordinate else 0.0
+            total += self.lever(table[i, j], slope, squares)
+        return total
+
+    def lever(self, value: float, slope: float, squares: float) -> float:
+        if self._rule.per_coordinate:
+            return value * value * self.own_step(squares + (slope * value) ** 2)
+        norm = slope * slope * self._row_norm
+        largest, squares = max(self.largest, norm), self.squares + norm
+        return value * value * self._rule.step_size(self.rows + 1, self.reach(), largest, squares)
 
     def moved(self, stored: float, gradient: float, squares: float, step: float) -> float:
         if self._rule.per_coordinate:

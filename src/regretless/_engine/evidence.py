@@ -16,7 +16,7 @@ from regretless.losses import Loss
 
 
 class Evidence(Struct):
-    """Sums over true values, never clipped ones, with ``a`` the slope at the score ``p`` played.
+    """Sums over true, unclipped values, with ``a`` the weighted slope at the score ``p`` played.
 
     Dense columns are taken from their first value, so that a large offset cancels nothing; a gap
     counts as that value. For squared error a Gram matrix is kept for as long as every row fits in
@@ -53,7 +53,7 @@ class Evidence(Struct):
         if self.placed < len(origin):
             self.place(table, i)
         for k in range(loss.outputs(batch.scores)):
-            slope = loss.derive(batch.scores, batch.predictions, k, i, target)
+            slope = batch.weight(i) * loss.derive(batch.scores, batch.predictions, k, i, target)
             self.played += slope * batch.scores[k, i]
             self.slopes[k] += slope
             for j in range(len(origin)):
@@ -63,12 +63,12 @@ class Evidence(Struct):
                 tail[rows.slots[e], k] += slope * rows.values[e]
                 lanes.prefetch(tail, (rows.slot_near(e + ahead), k))
         if loss.is_squared_error and not self.too_wide:
-            self.record_squares(rows, i, row, target)
+            self.record_squares(rows, i, row, target, batch.weight(i))
         weight = sample_weight(row, 4096, 64)
         if weight > 0:
             self.survey(rows, i, weight)
 
-    def record_squares(self, rows: Rows, i: int, row: int, target: float) -> None:
+    def record_squares(self, rows: Rows, i: int, row: int, target: float, weight: float) -> None:
         gram, table, origin = self.gram, rows.dense, self.origin
         head, self.too_wide = gram._row, not gram.seat(rows, i)
         for j in range(gram._head - 1):
@@ -77,8 +77,8 @@ class Evidence(Struct):
         if row == 0:
             self.target_origin = target
         target -= self.target_origin
-        gram.add(0, 1.0, target)
-        self.target_squares += target * target
+        gram.add(0, weight, weight * target)
+        self.target_squares += weight * target * target
 
     @rare
     def place(self, table: Floats, i: int) -> None:

@@ -18,7 +18,7 @@ _WIDTH = 80
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """Every figure is a mean over rows, each predicted before it was learnt.
+    """Every figure is a weighted mean over rows, each predicted before it was learnt.
 
     Figures that do not apply to the task, or need rows that have not come, are None.
     """
@@ -119,21 +119,22 @@ def report_on(model: Supervised, most_columns: int = 10) -> Report:
     classes = list(model.classes.labels) if model.classifies else None
     if not rows:
         return Report(settings.task, 0, loss.name, classes=classes)
+    weight = ledger.weight
     certificate = certify(stream, loss, settings.domain, settings.fit_intercept)
     return Report(
         settings.task,
         rows,
         loss.name,
-        loss=ledger.total(LIVE) / rows,
-        steady_loss=ledger.total(STEADY) / rows,
-        baseline_loss=ledger.total(BASELINE) / rows,
-        regret_at_most=certificate.regret / rows,
+        loss=ledger.total(LIVE) / weight,
+        steady_loss=ledger.total(STEADY) / weight,
+        baseline_loss=ledger.total(BASELINE) / weight,
+        regret_at_most=certificate.regret / weight,
         regret_is_exact=certificate.exact,
         comparator=_in_words(certificate, settings.fit_intercept),
-        accuracy=ledger.right / rows if classes else None,
+        accuracy=ledger.right / weight if classes else None,
         auc=ledger.auc() if classes and len(classes) == 2 else None,
-        rmse=None if classes else math.sqrt(ledger.squared_error / rows),
-        mae=None if classes else ledger.absolute_error / rows,
+        rmse=None if classes else math.sqrt(ledger.squared_error / weight),
+        mae=None if classes else ledger.absolute_error / weight,
         classes=classes,
         columns=influences(model, most_columns),
         clipped=stream.learner.clips,
@@ -163,7 +164,7 @@ def _warnings(model: Supervised) -> list[str]:
     if not changes and ledger.rows > 1:
         return ["every row has had the same target, so the loss shows no skill."]
     if model.classifies:
-        shares = ledger.observed / ledger.rows
+        shares = ledger.observed / ledger.weight
         if_shuffled = ledger.rows * (1 - shares @ shares - (classes == 2) * (1 - shares[0]) ** 2)
         is_sorted = if_shuffled >= 8 and changes < max(classes, if_shuffled / 100)
     else:

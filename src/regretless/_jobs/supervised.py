@@ -32,6 +32,8 @@ class Lesson(NamedTuple):
     block: Block
     targets: Floats
     classes: Classes
+    #: From ``row_weights``.
+    weights: Floats | None = None
 
 
 class Supervised:
@@ -79,8 +81,10 @@ class Supervised:
 
     def learn(self, lesson: Lesson, keep: bool = True) -> Floats:
         """Predict each row, then learn it. Returns the predictions if asked to ``keep`` them."""
-        block, targets, _ = lesson
-        labelled, outputs = self.admit(lesson), self.classes.outputs
+        block, targets, weights = lesson.block, lesson.targets, lesson.weights
+        if weights is not None:
+            targets = np.where(weights > 0, targets, np.nan)
+        labelled, outputs = self.admit(lesson._replace(targets=targets)), self.classes.outputs
         predictions = np.empty((len(block) * keep, outputs))
         batch = last = None
         with Background() as books:
@@ -88,6 +92,8 @@ class Supervised:
                 rows = self.encoder.encode(block, part, labelled[part])
                 # The books may still be reading the last batch, but not the one before it.
                 batch, last = Batch(rows, targets[part], outputs, spent=last), batch
+                if weights is not None:
+                    batch.weights = weights[part]
                 self.run(batch, part.start, books, is_last=part.stop == len(block))
                 if keep:
                     predictions[part] = batch.predictions.T

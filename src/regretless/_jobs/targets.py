@@ -59,6 +59,20 @@ def numeric_targets(y: Any, lowest: float) -> Floats:
     return targets
 
 
+def row_weights(values: Any, rows: int, name: str = "sample_weight") -> Floats:
+    """Weights or exposures: one number for each row, none of them negative or blank."""
+    column, own = as_column(np.full(rows, values) if np.isscalar(values) else values)
+    name = name if own == "y" else own
+    if not isinstance(column, np.ndarray) or column.dtype.kind not in "biuf":
+        column = [as_number(value, name, row) for row, value in enumerate(column)]
+    weights = np.require(column, np.float64, ["C", "A"])
+    if len(weights) != rows:
+        raise InputError(f"X has {rows:,} rows, and {name} has {len(weights):,}")
+    for row in np.flatnonzero(~((weights >= 0) & (weights <= LARGEST_TARGET)))[:1]:
+        raise RowError(int(row), name, f"{weights[row]:g} is not a finite number, 0 or more")
+    return weights
+
+
 def factorise(y: Any) -> Labelled:
     column, name = as_column(y)
     if not isinstance(column, np.ndarray):

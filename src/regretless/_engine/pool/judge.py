@@ -42,13 +42,15 @@ class Judge(Struct):
         return self.steady if MIXED <= self.steady < MEMBERS else NEWTON
 
     @rare
-    def record(self, scores: Floats, target: float, weight: float, complete: bool) -> bool:
-        """Enter a row that stands for ``weight`` rows. True if the steady model is stale."""
+    def record(
+        self, scores: Floats, target: float, share: float, heft: float, complete: bool
+    ) -> bool:
+        """Enter a row that stands for ``share`` rows. True if the steady model is stale."""
         block, standings = self.block, self.standings
         for m in range(MEMBERS):
-            block[m] += weight * self._loss.total(scores, m, target)
-        self.block_rows += weight
-        if self.block_rows < 16 * weight + self.rows / 32:
+            block[m] += share * heft * self._loss.total(scores, m, target)
+        self.block_rows += share
+        if self.block_rows < 16 * share + self.rows / 32:
             return False
         stale = self.is_stale()
         for m in range(MEMBERS):

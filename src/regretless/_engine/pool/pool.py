@@ -23,7 +23,10 @@ _PRIOR_VARIANCE = 2.0  # of a standardised weight, in typical scores squared
 
 
 class Pool(Learner):
-    """A ladder of AdaGrad steps, a second-order model, and three trackers of recent errors."""
+    """A ladder of AdaGrad steps, a second-order model, and three trackers of recent errors.
+
+    A row's ``heft`` is its weight over the mean weight, so the weights' own scale never matters.
+    """
 
     target: TargetScale
     ladder: Ladder
@@ -31,6 +34,7 @@ class Pool(Learner):
     mixer: Mixer
     judge: Judge
     trackers: Trackers
+    mean_weight: float
     noise: float  # Newton's recent mean absolute error, squared slope and stiffness
     squared_slope: float
     stiffness: float
@@ -74,18 +78,21 @@ class Pool(Learner):
         self.mixer.mix(self._predictions, batch.scores, batch.predictions, i)
 
     def update(self, batch: Batch, i: int, is_last: bool) -> bool:
-        rows, target = batch.rows, batch.targets[i]
+        rows, target, weight = batch.rows, batch.targets[i], batch.weight(i)
         scaler, ladder, newton = self.scaler, self.ladder, self.newton
-        weight = sample_weight(self.rows, 1024, 16)
+        share = sample_weight(self.rows, 1024, 16)
         self.rows += 1
+        if weight != self.mean_weight:
+            self.mean_weight += (weight - self.mean_weight) / self.rows
+        heft = 1.0 if weight == self.mean_weight else weight / self.mean_weight
         clipped, spoiled = 0, newton._clipped
-        if weight > 0 or scaler._unusual:
-            spoiled |= self.rescale(rows, i, weight) or scaler._clipped > 0
+        if share > 0 or scaler._unusual:
+            spoiled |= self.rescale(rows, i, share) or scaler._clipped > 0
             clipped += scaler._clipped
         if ladder._unusual:
             clipped += ladder.adapt_tail(rows, i)
         if not self._loss.classifies:
-            target = self.target.observe(target, weight)
+            target = self.target.observe(target, share * heft)
             clipped += self.target._clipped
             spoiled |= self.target._clipped
             if self.target._restarted:
@@ -94,23 +101,23 @@ class Pool(Learner):
         # How members fare on a wild row says nothing of the next one.
         if not (batch.repeated or clipped):
             self.mixer.update(self._scores, self._predictions, target)
-            if weight > 0 and self.judge.record(
-                self._scores, target, weight, not newton.overflowed
+            if share > 0 and self.judge.record(
+                self._scores, target, share, heft, not newton.overflowed
             ):
                 newton.restart()
                 ladder.restart_averages()
         newton.note_seats()
         newton.rows += 1
+        share = sample_weight(newton.rows, 512 * (newton.active + 1), 16) if heft < 4 else 1.0
         # A clipped value is a lie about the row, and least squares would never forget it.
-        share = 0.0 if spoiled else sample_weight(newton.rows, 512 * (newton.active + 1), 16)
-        if share > 0:
-            self.teach_newton(target, share)
+        if share > 0 and not spoiled:
+            self.teach_newton(target, share * heft, weight * share)
         if newton.is_due() or (is_last and batch.ends_fit):
             self.refit()
         if self.target.spread > 0:
-            self.teach_ladder(rows, target)
+            self.teach_ladder(rows, target, heft)
             if not clipped:
-                self.teach_trackers(target)
+                self.teach_trackers(target, heft)
         return True
 
     @rare
@@ -146,7 +153,7 @@ class Pool(Learner):
         return slope, loss.resist(scores, predictions, k, m, target, self.noise)
 
     @rare
-    def teach_newton(self, target: float, weight: float) -> None:
+    def teach_newton(self, target: float, heft: float, weight: float) -> None:
         scores, outputs = self._scores, self._loss.outputs(self._scores)
         squared_slope, mean_stiffness = 0.0, 0.0
         for k in range(outputs):
@@ -155,7 +162,7 @@ class Pool(Learner):
             self.newton.gram.add(k, weight * stiffness, weight * pull)
             squared_slope += slope * slope / outputs
             mean_stiffness += stiffness / outputs
-        share = min(8 * weight / (self.newton.rows + 7), 0.25)
+        share = min(8 * heft / (self.newton.rows + 7), 0.25)
         self.noise += share * (abs(scores[0, NEWTON] - target) - self.noise)
         self.squared_slope += share * (squared_slope - self.squared_slope)
         self.stiffness += share * (mean_stiffness - self.stiffness)
@@ -173,26 +180,30 @@ class Pool(Learner):
         keep = (
             1.0 if loss.is_squared_error else ((newton.solved_at + 8) / (newton.rows + 8)) ** 0.25
         )
-        newton.solve(self.scaler, self.ladder, ridge, self._l2, keep)
+        newton.solve(
+            self.scaler, self.ladder, ridge * self.mean_weight, self._l2 * self.mean_weight, keep
+        )
 
-    def teach_ladder(self, rows: Rows, target: float) -> None:
+    def teach_ladder(self, rows: Rows, target: float, heft: float) -> None:
         ladder, scale, outputs = self.ladder, self.target, self._loss.outputs(self._scores)
         per_slope = 1 / scale.slope_unit
         for k in range(outputs):
             for rung in range(RUNGS):
                 slope, stiffness = self.gradient(k, rung, target)
-                ladder._slopes[k, rung] = slope * per_slope
-                ladder._stiffness[k, rung] = stiffness * scale.unit * per_slope
+                ladder._slopes[k, rung] = heft * slope * per_slope
+                ladder._stiffness[k, rung] = heft * stiffness * scale.unit * per_slope
         ladder.update(rows, outputs, scale.spread)
         if self._l2 > 0:
             ladder.penalise(self.scaler, outputs, self._l2 * scale.unit * per_slope, scale.spread)
 
-    def teach_trackers(self, target: float) -> None:
+    def teach_trackers(self, target: float, heft: float) -> None:
         for k in range(self._loss.outputs(self._scores)):
             steady = self._scores[k, self.judge.choice()] - self.target.base
             for m in range(FIRST_TRACKER, MIXED):
                 slope, stiffness = self.gradient(k, m, target)
-                self.trackers.update(k, m - FIRST_TRACKER, steady, slope, stiffness, self.stiffness)
+                self.trackers.update(
+                    k, m - FIRST_TRACKER, steady, heft * slope, heft * stiffness, self.stiffness
+                )
 
     def reserve(self, batch: Batch) -> None:
         entries = self.ladder._head + batch.rows.longest_tail()
