@@ -1,22 +1,27 @@
 """``Classifier`` and ``Regressor``: the supervised job with scikit-learn's and River's names."""
 
 import os
-from typing import Any, ClassVar, Self
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
-from regretless._features.blocks import to_block
+from regretless._engine.batch import Batch
+from regretless._features.columns import Block
+from regretless._features.recipe import Recipe
 from regretless._ground.files import replacing
 from regretless._ground.struct import Floats
 from regretless._jobs import fitting, records, weights
+from regretless._jobs.explanation import explain
 from regretless._jobs.one_by_one import OneByOne, Row
 from regretless._jobs.report import Report, report_on
 from regretless._jobs.settings import Settings, Task
 from regretless._jobs.supervised import Supervised
-from regretless._jobs.targets import Label
+from regretless._jobs.targets import Label, row_weights
 from regretless.domains import Domain
 from regretless.losses import Loss
 from regretless.rules import Rule
@@ -34,6 +39,17 @@ class _Estimator(BaseEstimator):
         l2: float = 0.0,
         fit_intercept: bool = True,
         random_state: int | None = 0,
+        *,
+        l1: float = 0.0,
+        categorical: Sequence[str | int] | None = None,
+        text: Sequence[str | int] | None = None,
+        interact: Sequence[tuple[str | int, str | int]] | Literal["all"] | None = None,
+        bins: int | None = None,
+        by: str | int | None = None,
+        delay: float | str | timedelta = 0,
+        time: str | int | None = None,
+        date_order: str | None = None,
+        hash_bits: int | None = None,
     ) -> None:
         self.loss = loss
         self.rule = rule
@@ -41,22 +57,50 @@ class _Estimator(BaseEstimator):
         self.l2 = l2
         self.fit_intercept = fit_intercept
         self.random_state = random_state
+        self.l1 = l1
+        self.categorical = categorical
+        self.text = text
+        self.interact = interact
+        self.bins = bins
+        self.by = by
+        self.delay = delay
+        self.time = time
+        self.date_order = date_order
+        self.hash_bits = hash_bits
 
     @classmethod
     def _around(cls, model: Supervised) -> Self:
         settings = dict(vars(model.settings))
         del settings["task"]
+        recipe = dict(vars(settings.pop("recipe")))
+        if recipe.pop("all_pairs"):
+            recipe["interact"] = "all"
+        settings |= {
+            name: list(v) if isinstance(v, tuple) else v for name, v in recipe.items() if v
+        }
         estimator = cls(**settings, random_state=model.source.get("random_state", 0))
         estimator._dicts = OneByOne(model)
         return estimator
 
-    def _new_model(self) -> Supervised:
-        parts = (self.loss, self.rule, self.domain, self.l2, self.fit_intercept)
-        return Supervised(Settings.resolve(self._task, *parts))
+    def _new_model(self, exposure: Any = None) -> Supervised:
+        loss = "poisson" if self.loss is None and exposure is not None else self.loss
+        recipe = Recipe.of(
+            self.categorical,
+            self.text,
+            self.interact,
+            self.bins,
+            self.by,
+            self.time,
+            self.date_order,
+        )
+        parts = (loss, self.rule, self.domain, self.l2, self.fit_intercept, self.l1)
+        return Supervised(Settings.resolve(self._task, *parts, recipe, self.delay, self.hash_bits))
 
-    def _started(self) -> OneByOne:
-        if "_dicts" not in vars(self):
-            self._dicts = OneByOne(self._new_model())
+    def _started(self, exposure: Any = None) -> OneByOne:
+        if "_dicts" not in vars(self) or (
+            exposure is not None and not self.__sklearn_is_fitted__()
+        ):
+            self._dicts = OneByOne(self._new_model(exposure))
         return self._dicts
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -79,34 +123,55 @@ class _Estimator(BaseEstimator):
             self.__dict__.pop("_dicts", None)
         return super().set_params(**params)
 
-    def _learn(self, X: Any, y: Any, classes: Any = None, keep: bool = True) -> Floats:
-        model = self._started().model
-        if records.are_dicts(X):
+    def _learn(
+        self, X: Any, y: Any, classes: Any, weights: Any, exposure: Any, keep: bool = True
+    ) -> Floats:
+        model = self._started(exposure).model
+        if weights is None and exposure is None and records.are_plain(model, X):
             return model.learn_rows(*records.admit(model, X, y, classes))
-        return model.learn(model.prepare(X, y, classes), keep)
+        lesson = model.prepare(records.as_table(model, X), y, classes, weights, exposure)
+        return model.learn(lesson, keep)
+
+    def _block(self, X: Any) -> Block:
+        return self._fitted().block(records.as_table(self._fitted(), X))
 
     def _predict(self, X: Any, live: bool) -> tuple[Floats, Floats]:
         model = self._fitted()
-        if records.are_dicts(X):
+        if records.are_plain(model, X):
             return model.predict_rows(records.encode(model, X), live)
-        return model.predict(to_block(X, model.encoder.columns, learning=False), live)
+        return model.predict(self._block(X), live)
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Start afresh and make shuffled passes, as many as pay on held-out rows.
-
-        The report covers the first pass alone, as later ones predict rows already seen.
-        """
-        model, random = self._new_model(), np.random.default_rng(self.random_state)
-        if records.are_dicts(X):
-            rows, targets = records.admit(model, X, y)
+    def _fit(self, X: Any, y: Any, weights: Any, exposure: Any) -> Self:
+        model = self._new_model(exposure)
+        if weights is None and exposure is None and records.are_plain(model, X):
+            batch = Batch(*records.admit(model, X, y), model.classes.outputs)
         else:
-            rows, targets = fitting.admit(model, model.prepare(X, y))
-        fitting.fit(model, rows, targets, random)
+            lesson = model.prepare(records.as_table(model, X), y, None, weights, exposure)
+            batch = fitting.admit(model, lesson)
+        fitting.fit(model, batch, np.random.default_rng(self.random_state))
         self._dicts = OneByOne(model)
         return self
 
-    def learn_one(self, x: Row, y: Any) -> None:
+    def explain(self, X: Any) -> Any:
+        """A table of what each column adds to each row's steady score. Each row sums to its score.
+
+        ``(base)`` is the score of a typical row, and the other shares are measured from it. With
+        more than two classes, the score is that of the row's likeliest class. The table is pandas
+        if ``X`` is, and otherwise Polars.
+        """
+        import polars as pl
+
+        model, block = self._fitted(), self._block(X)
+        names, shares = explain(model, block, model.predict(block)[0].argmax(axis=1))
+        if hasattr(X, "iloc"):
+            return type(X)(shares, columns=names, index=X.index)
+        return pl.DataFrame(shares, names, orient="row")
+
+    def learn_one(self, x: Row, y: Any, sample_weight: Any = None, exposure: Any = None) -> None:
         """Learn from one dict of column to value. A key may be absent or new."""
+        if sample_weight is not None or exposure is not None:
+            self._learn([x], [y], None, sample_weight, exposure, keep=False)
+            return
         try:
             dicts = self._dicts
         except AttributeError:
@@ -166,6 +231,22 @@ class Regressor(RegressorMixin, _Estimator):
         Whether the model has an intercept.
     random_state
         Seeds the shuffling in ``fit``. Nothing else is random.
+    l1
+        Adds ``l1 * sum(|weights|)``, which makes useless weights exactly 0.
+    categorical, text
+        Columns to read as categories, or as words. Dates and prose are recognised unaided.
+    interact
+        Pairs of columns to cross, or ``"all"``.
+    bins
+        Gives each numeric column up to this many bins, with edges learnt from the stream.
+    by
+        A column of keys. Each key gets its own model on top of the shared one.
+    delay, time
+        Each label arrives this many rows late or, given a ``time`` column, this long after.
+    date_order
+        ``"dmy"`` or ``"mdy"``, for dates that could be either.
+    hash_bits
+        Categories after the first 4,096 share ``2**hash_bits`` weights. The default is 20.
 
     Examples
     --------
@@ -178,18 +259,39 @@ class Regressor(RegressorMixin, _Estimator):
 
     _task = "regression"
 
-    def learn(self, X: Any, y: Any) -> Floats:
-        """Predict each row, then learn from it, in order. Returns those predictions."""
-        return self._learn(X, y)[:, 0]
+    def learn(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> Floats:
+        """Predict each row, then learn from it, in order. Returns those predictions.
 
-    def partial_fit(self, X: Any, y: Any) -> Self:
+        ``exposure`` is how long each count was at risk. The model then learns a rate, by default
+        with the Poisson loss, and its predictions are that rate times the exposure.
+        """
+        return self._learn(X, y, None, sample_weight, exposure)[:, 0]
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> Self:
         """``learn``, returning the model."""
-        self._learn(X, y, keep=False)
+        self._learn(X, y, None, sample_weight, exposure, keep=False)
         return self
 
-    def predict(self, X: Any, live: bool = False) -> Floats:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> Self:
+        """Start afresh and make shuffled passes, as many as pay. The report covers the first."""
+        return self._fit(X, y, sample_weight, exposure)
+
+    def predict(self, X: Any, live: bool = False, exposure: Any = None) -> Floats:
         """Predict with the steady model, or with the live mix that ``learn`` would use next."""
-        return self._predict(X, live)[1][:, 0]
+        rates = self._predict(X, live)[1][:, 0]
+        return rates if exposure is None else rates * row_weights(exposure, len(rates), "exposure")
+
+    def predict_interval(
+        self, X: Any, coverage: float = 0.9, live: bool = False, exposure: Any = None
+    ) -> Floats:
+        """The (rows, 2) ends of intervals around ``predict``, wider where errors have been larger.
+
+        In the long run they hold the target for a share ``coverage`` of the rows. They are infinite
+        until ``1 / (1 - coverage)`` rows have been learnt.
+        """
+        block = self._block(X)
+        exposure = None if exposure is None else row_weights(exposure, len(block), "exposure")
+        return self._fitted().interval(block, coverage, live, exposure)
 
     def predict_one(self, x: Row) -> float:
         """The live prediction for one dict."""
@@ -228,19 +330,23 @@ class Classifier(ClassifierMixin, _Estimator):
 
     _task = "classification"
 
-    def learn(self, X: Any, y: Any, classes: Any = None) -> Floats:
+    def learn(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Floats:
         """Predict each row, then learn from it, in order.
 
         Returns those probabilities, a column for each of ``classes_``. The labels in ``y`` and
         ``classes`` are registered before the first row.
         """
-        predictions = self._learn(X, y, classes)
+        predictions = self._learn(X, y, classes, sample_weight, None)
         return self._dicts.model.probabilities(predictions)
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """``learn``, returning the model."""
-        self._learn(X, y, classes, keep=False)
+        self._learn(X, y, classes, sample_weight, None, keep=False)
         return self
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Start afresh and make shuffled passes, as many as pay. The report covers the first."""
+        return self._fit(X, y, sample_weight, None)
 
     def predict(self, X: Any, live: bool = False) -> NDArray[Any]:
         """The likeliest label of each row."""

@@ -7,7 +7,7 @@ import numpy as np
 from regretless._ground import lanes
 from regretless._ground.struct import Floats, Integers, Slots, Struct
 
-_NO_SLOTS, _NO_VALUES = np.empty(0, np.uint32), np.empty(0)
+_NO_SLOTS, _NO_VALUES, _NO_GROUPS = np.empty(0, np.uint32), np.empty(0), np.empty(0, np.int64)
 
 
 class Shape(NamedTuple):
@@ -20,6 +20,8 @@ class Shape(NamedTuple):
     named: int
     #: Slots are numbered as their features appear, so the first ones tend to be the common ones.
     ranked: bool
+    #: Room for keys that have a model each.
+    groups: int = 0
 
     def seats(self, limit: int) -> int:
         """How many leading slots are worth a place in a matrix that has room for ``limit``."""
@@ -36,6 +38,7 @@ class Rows(Struct):
     starts: Integers
     slots: Slots
     values: Floats
+    groups: Integers  # empty, or the number of each row's key; -1 for an unseen one
 
     def __init__(
         self,
@@ -49,6 +52,7 @@ class Rows(Struct):
         self.starts = np.require(starts, np.int64, ["C", "A"])
         self.slots = np.require(slots, np.uint32, ["C", "A"])
         self.values = np.require(values, np.float64, ["C", "A"])
+        self.groups = _NO_GROUPS
 
     def __len__(self) -> int:
         return len(self.dense)
@@ -72,14 +76,36 @@ class Rows(Struct):
         sizes = self.starts[chosen + 1] - self.starts[chosen]
         starts = np.concatenate([[0], sizes.cumsum()])
         entries = np.repeat(self.starts[chosen] - starts[:-1], sizes) + np.arange(starts[-1])
-        return Rows(self.dense[chosen], starts, self.slots[entries], self.values[entries])
+        taken = Rows(self.dense[chosen], starts, self.slots[entries], self.values[entries])
+        taken.groups = self.groups[chosen] if len(self.groups) else _NO_GROUPS
+        return taken
 
     @staticmethod
     def join(parts: "list[Rows]", filler: float) -> "Rows":
-        """Single rows as one batch. Dense columns that a row came too early for get ``filler``."""
-        dense = np.full((len(parts), max(part.dense.shape[1] for part in parts)), filler)
-        for row, part in zip(dense, parts, strict=True):
-            row[: part.dense.shape[1]] = part.dense[0]
-        starts = np.cumsum([0, *(len(part.slots) for part in parts)])
-        slots = np.concatenate([part.slots for part in parts])
-        return Rows(dense, starts, slots, np.concatenate([part.values for part in parts]))
+        """One batch. Dense columns that a part came too early for get ``filler``."""
+        width = max(part.dense.shape[1] for part in parts)
+        dense, row = np.full((sum(map(len, parts)), width), filler), 0
+        for part in parts:
+            dense[row : row + len(part), : part.dense.shape[1]], row = part.dense, row + len(part)
+        tails = [(part, slice(part.starts[0], part.starts[-1])) for part in parts]
+        joined = Rows(
+            dense,
+            np.concatenate([[0], *(np.diff(part.starts) for part in parts)]).cumsum(),
+            np.concatenate([part.slots[tail] for part, tail in tails]),
+            np.concatenate([part.values[tail] for part, tail in tails]),
+        )
+        joined.groups = np.concatenate([part.groups for part in parts])
+        return joined
+
+    def fit_in(self, shape: Shape) -> bool:
+        """Whether kernels could safely use these rows, which came from a file, in such a model."""
+        starts, rows = self.starts, np.repeat(np.arange(len(self)), np.diff(self.starts).clip(0))
+        named = self.slots < shape.named
+        return bool(
+            self.dense.shape[1] <= shape.dense
+            and starts[0] == 0 and (np.diff(starts) >= 0).all()
+            and starts[-1] == len(self.slots) == len(self.values)
+            and (self.slots < shape.sparse).all()
+            and len(np.unique((rows << 32 | self.slots)[named])) == named.sum()
+            and len(self.groups) in (0, len(self)) and (self.groups < shape.groups).all()
+        )  # fmt: skip

@@ -7,6 +7,12 @@ import numpy as np
 from regretless._ground.struct import Floats, Integers, Struct
 from regretless._rows import Rows
 
+#: What a turn does with its row. A late label splits ``BOTH`` in two.
+BOTH, ISSUE, LEARN = range(3)
+#: ``issued`` holds a row's score, prediction and steady score, and from here its learner's notes.
+FIRST_NOTE = 3
+_NONE, _NO_STEPS, _NOTHING_ISSUED = np.empty(0), np.empty(0, np.int64), np.empty((0, 0, 0))
+
 
 class Batch(Struct):
     """Rows and their targets (NaN: predict only), and what a learner said of each beforehand.
@@ -18,6 +24,8 @@ class Batch(Struct):
     targets: Floats
     weights: Floats  # empty if every row counts once
     order: Integers  # the rows to play
+    steps: Integers  # empty if every turn is ``BOTH``
+    issued: Floats  # with steps: (outputs, fields, rows)
     scores: Floats
     predictions: Floats
     steady_scores: Floats
@@ -27,6 +35,11 @@ class Batch(Struct):
     ends_fit: bool
     #: No one has checked that the first row's dense values are finite. A kernel does it fastest.
     unchecked: bool
+    #: Empty, or room for intervals at one of the tracked levels of coverage.
+    half_widths: Floats
+    level: int
+    wants_steady: bool
+    are_exposures: bool  # the weights
 
     def __init__(
         self, rows: Rows, targets: Floats, outputs: int, spent: "Batch | None" = None
@@ -34,7 +47,8 @@ class Batch(Struct):
         """``spent`` gives up its memory if that fits: fresh pages cost as much as a narrow row."""
         if len(rows) != len(targets):
             raise ValueError("rows and targets differ in length")
-        self.weights = np.empty(0)
+        self.weights = self.half_widths = _NONE
+        self.steps, self.issued = _NO_STEPS, _NOTHING_ISSUED
         self.rows, self.targets, self.order = rows, targets, _in_order(len(rows))
         if spent and spent.scores.shape == (outputs, len(rows)):
             results = [spent.scores, spent.predictions, spent.steady_scores]
@@ -44,6 +58,20 @@ class Batch(Struct):
 
     def weight(self, i: int) -> float:
         return self.weights[i] if len(self.weights) else 1.0
+
+    def step(self, turn: int) -> int:
+        return self.steps[turn] if len(self.steps) else BOTH
+
+    def note(self, i: int) -> None:
+        """Keep a row's results, which scoring it again for learning will overwrite."""
+        for k in range(len(self.scores)):
+            self.issued[k, 0, i], self.issued[k, 1, i] = self.scores[k, i], self.predictions[k, i]
+            self.issued[k, 2, i] = self.steady_scores[k, i]
+
+    def restore_issued(self) -> None:
+        if len(self.steps):
+            fields = self.issued[:, :FIRST_NOTE].transpose(1, 0, 2)
+            self.scores[:], self.predictions[:], self.steady_scores[:] = fields
 
 
 @lru_cache(maxsize=2)

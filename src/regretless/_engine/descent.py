@@ -28,18 +28,23 @@ class Descent(Learner):
     The penalty and a ball shrink every weight in every row, so both are applied lazily. With one
     step for all, weights are stored divided by a common ``scale``. With a step per coordinate, the
     penalty is a proximal step, and a slot catches up on the rows it missed when it is next read.
+
+    ``l1`` is dual averaging (Xiao, 2010): the weight played is the stored one, moved toward zero by
+    all the penalty so far. Unlike a proximal step, that holds a useless weight at exactly zero.
     """
 
     head: Floats  # (outputs, fields, dense columns)
     tail: Floats  # (slots, outputs, fields)
     intercept: Floats  # (outputs, fields, 1)
     scale: float
+    penalty: float  # the sum of l1 times the step, in stored units
     squared_norm: float
     largest: float
     squares: float
     _loss: Loss
     _rule: Rule
     _domain: Domain
+    _l1: float
     _l2: float
     _constant: Floats  # the intercept's feature: 1, or 0 without one
     _diameter: float
@@ -48,9 +53,17 @@ class Descent(Learner):
     _upcoming: int
 
     def __init__(
-        self, shape: Shape, loss: Loss, rule: Rule, domain: Domain, l2: float, intercept: bool
+        self,
+        shape: Shape,
+        loss: Loss,
+        rule: Rule,
+        domain: Domain,
+        l2: float,
+        l1: float,
+        intercept: bool,
     ) -> None:
         self._loss, self._rule, self._domain, self._l2 = loss, rule, domain, l2
+        self._l1 = l1
         fields, self._slots = (2 + (l2 > 0) if rule.per_coordinate else 1), shape.sparse
         self.head = np.zeros((shape.outputs, fields, shape.dense))
         self.intercept = np.zeros((shape.outputs, fields, 1))
@@ -75,6 +88,22 @@ class Descent(Learner):
             return stored
         return self._domain.clip(stored * scale) * (1 / scale)
 
+    def played(self, stored: float, squares: float) -> float:
+        if self._l1 == 0:
+            return stored
+        cut = self.penalty
+        if self._rule.per_coordinate:  # steps fall as 1 / sqrt(t), so they sum to twice the last
+            cut = 2 * self._l1 * self.rows * self.own_step(squares)
+        return math.copysign(max(abs(stored) - cut, 0.0), stored)
+
+    def slot_weight(self, tail: Floats, slot: int, k: int) -> float:
+        squares = tail[slot, k, _SQUARES] if self._rule.per_coordinate else 0.0
+        return self.played(self.stored_weight(tail, slot, k, self.scale), squares)
+
+    def dense_weight(self, k: int, j: int) -> float:
+        squares = self.head[k, _SQUARES, j] if self._rule.per_coordinate else 0.0
+        return self.played(self.held(self.head[k, _WEIGHT, j], self.scale), squares)
+
     def stored_weight(self, tail: Floats, slot: int, k: int, scale: float) -> float:
         stored = tail[slot, k, _WEIGHT]
         if self._rule.per_coordinate and self._l2 > 0:
@@ -83,11 +112,11 @@ class Descent(Learner):
         return self.held(stored, scale)
 
     @sums_in_any_order
-    def dense_dot(self, state: Floats, k: int, table: Floats, i: int) -> tuple[float, float]:
+    def dense_dot(self, k: int, table: Floats, i: int) -> tuple[float, float]:
         """A row's product with the weights, and with itself."""
         score, norm = 0.0, 0.0
-        for j in range(state.shape[2]):
-            score += self.held(state[k, _WEIGHT, j], self.scale) * table[i, j]
+        for j in range(self.head.shape[2]):
+            score += self.dense_weight(k, j) * table[i, j]
             norm += table[i, j] * table[i, j]
         return score, norm
 
@@ -95,7 +124,7 @@ class Descent(Learner):
     def tail_dot(self, rows: Rows, i: int, k: int) -> tuple[float, float]:
         tail, score, norm = self.tail, 0.0, 0.0
         for e in rows.span(i):
-            score += self.stored_weight(tail, rows.slots[e], k, self.scale) * rows.values[e]
+            score += self.slot_weight(tail, rows.slots[e], k) * rows.values[e]
             norm += rows.values[e] * rows.values[e]
         return score, norm
 
@@ -103,7 +132,7 @@ class Descent(Learner):
         rows, scale, constant = batch.rows, self.scale, self._constant[0, 0]
         self._upcoming = upcoming
         for k in range(self._loss.outputs(batch.scores)):
-            dense, dense_norm = self.dense_dot(self.head, k, rows.dense, i)
+            dense, dense_norm = self.dense_dot(k, rows.dense, i)
             rest, tail_norm = self.tail_dot(rows, i, k)
             rest += self.held(self.intercept[k, _WEIGHT, 0], scale) * constant
             batch.scores[k, i] = batch.steady_scores[k, i] = dense * scale + rest * scale
@@ -136,6 +165,7 @@ class Descent(Learner):
             grown = keep * (keep * self.squared_norm - 2 * step * along) + step * step * across
             self.squared_norm, self.scale = max(grown, 0.0), self.scale * keep
             step /= self.scale
+            self.penalty += step * self._l1
         for k in range(outputs):
             self.move_dense(self.head, k, rows.dense, i, slopes[k], step, old_scale)
             self.move_dense(self.intercept, k, self._constant, 0, slopes[k], step, old_scale)
@@ -222,18 +252,18 @@ class Descent(Learner):
                 self.head[k, _WEIGHT, j] *= self.scale
             for slot in range(self.tail.shape[0]):
                 self.tail[slot, k, _WEIGHT] *= self.scale
-        self.scale = 1.0
+        self.scale, self.penalty = 1.0, self.penalty * self.scale
 
     def head_model(self) -> Linear:
-        stored = np.concatenate([self.intercept, self.head], axis=2)[:, _WEIGHT].T
-        weights = np.vectorize(self._domain.clip, otypes=[float])(stored * self.scale)
-        return Linear(np.zeros(len(weights) - 1), weights[0] * self._constant[0], weights[1:])
+        at_zero = [self._domain.clip(w * self.scale) for w in self.intercept[:, _WEIGHT, 0]]
+        weights = np.empty((self.head.shape[2], len(self.head)))
+        _current_weights(self, self.tail[:0], weights)
+        return Linear(np.zeros(len(weights)), at_zero * self._constant[0], weights)
 
     def tail_weights(self, slots: Slots | slice) -> Floats:
         cells = self.tail[slots]
         weights = np.empty(cells.shape[:2])
-        if len(cells):
-            _current_weights(self, cells, weights)
+        _current_weights(self, cells, weights)
         return weights
 
     def regroup(self, outputs: Regrouping) -> None:
@@ -249,6 +279,8 @@ class Descent(Learner):
 
 @kernel
 def _current_weights(descent: Descent, cells: Floats, weights: Floats) -> None:
-    for slot in range(weights.shape[0]):
+    """Those of some tail cells or, given none, of the dense columns."""
+    for j in range(weights.shape[0]):
         for k in range(weights.shape[1]):
-            weights[slot, k] = descent.stored_weight(cells, slot, k, descent.scale) * descent.scale
+            stored = descent.slot_weight(cells, j, k) if len(cells) else descent.dense_weight(k, j)
+            weights[j, k] = stored * descent.scale

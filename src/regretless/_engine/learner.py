@@ -1,7 +1,7 @@
 """What the linear-score loop asks of a learner."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from regretless._engine.batch import Batch
 from regretless._engine.growth import Regrouping
 from regretless._engine.scaler import Scaler
 from regretless._ground.struct import Floats, Slots, Struct
+from regretless._rows import Rows
 
 
 class Linear(NamedTuple):
@@ -28,6 +29,8 @@ class Linear(NamedTuple):
 class Learner(Struct, ABC):
     """Gives each row scores, then learns from its target."""
 
+    #: How many numbers ``note`` keeps for each output.
+    notes: ClassVar[int] = 0
     scaler: Scaler
     rows: int  # updates so far, over all passes
     clips: int  # values that were too wild to learn as they were
@@ -52,6 +55,13 @@ class Learner(Struct, ABC):
     @abstractmethod
     def regroup(self, outputs: Regrouping) -> None:
         """Rearrange the state for new outputs, ready to be inherited."""
+
+    def note(self, batch: Batch, i: int) -> None:
+        """Put in ``batch.issued`` what ``update`` must know of how the row was just scored."""
+
+    def group_shares(self, rows: Rows) -> Floats | None:
+        """What each row's key adds to its steady scores: (rows, 1 + first columns, outputs)."""
+        return None
 
     def reserve(self, batch: Batch) -> None:
         """Make any scratch space that these rows need."""

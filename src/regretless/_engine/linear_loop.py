@@ -6,9 +6,10 @@ only the scores played, so it is the same for every learner.
 
 import math
 
-from regretless._engine.batch import Batch
+from regretless._engine.batch import ISSUE, LEARN, Batch
 from regretless._engine.evidence import Evidence
 from regretless._engine.growth import Regrouping
+from regretless._engine.intervals import Intervals
 from regretless._engine.learner import Learner
 from regretless._engine.ledger import Ledger
 from regretless._ground.jit import kernel
@@ -23,9 +24,13 @@ class Stream(Struct):
     learner: Learner
     ledger: Ledger
     evidence: Evidence
+    intervals: Intervals
 
-    def __init__(self, learner: Learner, ledger: Ledger, evidence: Evidence) -> None:
+    def __init__(
+        self, learner: Learner, ledger: Ledger, evidence: Evidence, intervals: Intervals
+    ) -> None:
         self.learner, self.ledger, self.evidence = learner, ledger, evidence
+        self.intervals = intervals
 
     def regroup(self, outputs: Regrouping) -> None:
         for part in (self.learner, self.ledger, self.evidence):
@@ -42,7 +47,10 @@ def play(learner: Learner, batch: Batch) -> int:
     for turn in range(len(order)):
         i = order[turn]
         learner.score(batch, i, order[min(turn + _LOOKAHEAD, last)])
-        if not math.isnan(batch.targets[i]) and not learner.update(batch, i, turn == last):
+        if batch.step(turn) == ISSUE:
+            batch.note(i)
+            learner.note(batch, i)
+        elif not math.isnan(batch.targets[i]) and not learner.update(batch, i, turn == last):
             return turn
     return len(order)
 
@@ -53,6 +61,6 @@ def record(ledger: Ledger, evidence: Evidence, batch: Batch) -> None:
     order, last = batch.order, len(batch.order) - 1
     for turn in range(len(order)):
         i = order[turn]
-        if not math.isnan(batch.targets[i]):
+        if batch.step(turn) != LEARN and not math.isnan(batch.targets[i]):
             evidence.record(batch, i, order[min(turn + _LOOKAHEAD, last)], ledger.rows)
             ledger.record(batch, i)

@@ -28,19 +28,22 @@ class Readout(Struct):
         self.column, self.learner = np.zeros((len(self.dense), 1)), learner
         self.tail = np.zeros((0, len(self.dense)))
 
-    def apply(self, rows: Rows, scores: Floats, predictions: Floats, targets: Floats) -> float:
-        """Fill in scores and predictions, and return the total loss on any ``targets``."""
+    def apply(self, rows: Rows, scores: Floats, predictions: Floats, targets: Floats) -> None:
+        """Fill in scores and predictions, and replace any ``targets`` by their losses."""
+        own = self.learner.group_shares(rows)
+        scores[:] = 0 if own is None else own.sum(axis=1)
         first, last, slots = rows.starts[0], rows.starts[-1], self.learner._slots
         if last - first < slots // 8 and len(self.tail) < slots:
             # Few entries for a large table: fetch their weights alone.
             few = Readout(self.learner, self.loss)
             few.tail = np.ascontiguousarray(self.learner.tail_weights(rows.slots[first:last]))
-            own = np.arange(last - first, dtype=np.uint32)
-            rows = Rows(rows.dense, rows.starts - first, own, rows.values[first:last])
-            return _apply(few, rows, scores, predictions, targets)
+            places = np.arange(last - first, dtype=np.uint32)
+            rows = Rows(rows.dense, rows.starts - first, places, rows.values[first:last])
+            _apply(few, rows, scores, predictions, targets)
+            return
         if len(self.tail) < slots:
             self.tail = np.ascontiguousarray(self.learner.tail_weights(slice(None)))
-        return _apply(self, rows, scores, predictions, targets)
+        _apply(self, rows, scores, predictions, targets)
 
     @sums_in_any_order
     def dense_score(self, table: Floats, i: int, k: int) -> float:
@@ -54,18 +57,17 @@ class Readout(Struct):
 @kernel
 def _apply(
     model: Readout, rows: Rows, scores: Floats, predictions: Floats, targets: Floats
-) -> float:
-    column, tail, slots, values, total = model.column, model.tail, rows.slots, rows.values, 0.0
+) -> None:
+    column, tail, slots, values = model.column, model.tail, rows.slots, rows.values
     outputs = model.loss.outputs(column)
     for i in range(len(scores)):
         for k in range(outputs):
-            score = model.at_centre[k] + model.dense_score(rows.dense, i, k)
+            score = scores[i, k] + model.at_centre[k] + model.dense_score(rows.dense, i, k)
             for e in rows.span(i):
                 score += tail[slots[e], k] * values[e]
             scores[i, k] = column[k, 0] = score
         if len(targets):
-            total += model.loss.total(column, 0, targets[i])
+            targets[i] = model.loss.total(column, 0, targets[i])
         model.loss.respond(column, 0, column)
         for k in range(outputs):
             predictions[i, k] = column[k, 0]
-    return total

@@ -6,16 +6,22 @@ import numpy as np
 
 from regretless._features.arrays import array_block, matrix_block, positions, require_width
 from regretless._features.columns import Block, Columns
+from regretless._features.recipe import Recipe
 from regretless._ground.errors import InputError
 
 
-def to_block(data: Any, columns: Columns | None, learning: bool) -> Block:
+def to_block(
+    data: Any, columns: Columns | None, learning: bool, recipe: Recipe | None = None
+) -> Block:
     """Check an array, sparse matrix or table against a model's columns, if it has any yet."""
+    has_options = recipe not in (None, Recipe())
     if hasattr(data, "tocsr"):
+        if has_options:
+            raise InputError("features are made from arrays, tables and dicts, not sparse matrices")
         return matrix_block(data, columns)
     if not hasattr(data, "columns") and not hasattr(data, "__arrow_c_stream__"):
         data = _as_array(data)
-        if data.dtype.kind in "biuf":
+        if data.dtype.kind in "biuf" and not has_options:
             return array_block(data, columns)
     elif getattr(data, "ndim", len(getattr(data, "shape", "2d"))) != 2:
         raise InputError("X is a single column. Reshape your data into a table with one column")
@@ -26,8 +32,12 @@ def to_block(data: Any, columns: Columns | None, learning: bool) -> Block:
         if columns is not None:
             require_width(data.shape[1], columns)
         names = columns.names if columns and columns.names else positions(data.shape[1])
-        data = {name: tables.from_objects(data[:, j], name) for j, name in enumerate(names)}
-    return tables.table_block(tables.to_frame(data), columns, learning)
+        is_numeric = data.dtype.kind in "biuf"
+        data = {
+            name: data[:, j].astype(float) if is_numeric else tables.from_objects(data[:, j], name)
+            for j, name in enumerate(names)
+        }
+    return tables.table_block(tables.to_frame(data), columns, learning, recipe)
 
 
 def _as_array(data: Any) -> Any:

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from regretless._features.recipe import Recipe
 from regretless._ground.errors import InputError, RowError, quoted
-from regretless._ground.struct import Integers
+from regretless._ground.struct import Floats, Integers
 from regretless._ground.threads import in_halves
 from regretless._rows import Rows
 
@@ -19,10 +20,16 @@ if TYPE_CHECKING:
 MOST_COLUMNS = 100_000
 MOST_SPARSE_COLUMNS = 1 << 26
 
+_DAY_PARTS: tuple[str, ...] = ("year", "month", "day", "weekday", "hour")
+#: The categories that a date of each format expands to.
+CALENDAR = dict.fromkeys(("ymd", "dmy", "mdy"), _DAY_PARTS)
+CALENDAR |= {"ym": _DAY_PARTS[:2], "my": _DAY_PARTS[:2], "time": ("hour",)}
+
 
 @dataclass(frozen=True)
 class Columns:
-    """A column of ``names`` that is neither numeric nor text has shown only gaps so far."""
+    """A column of ``names`` that is of no kind, and is not the recipe's ``by``, has
+    shown only gaps so far."""
 
     #: What the model first saw. Arrays and matrices have positions; dicts may bring new keys.
     source: Literal["array", "matrix", "table", "dict"]
@@ -30,13 +37,44 @@ class Columns:
     numeric: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
     matrix_width: int = 0
+    dates: tuple[tuple[str, str], ...] = ()  # each with its format
+    words: tuple[str, ...] = ()
+    recipe: Recipe = field(default_factory=Recipe)
 
     def __post_init__(self) -> None:
         if len(self.names) > MOST_COLUMNS or self.matrix_width > MOST_SPARSE_COLUMNS:
             limit = MOST_SPARSE_COLUMNS if self.matrix_width else MOST_COLUMNS
             raise InputError(f"there are {self.width:,} columns, and the limit is {limit:,}")
         require_distinct(self.names)
-        require_distinct(self.numeric + self.text)
+        require_distinct(self.numeric + self.categories + self.words)
+
+    @classmethod
+    def from_facts(cls, facts: dict[str, Any]) -> "Columns":
+        kinds = {
+            kind: tuple(map(str, facts[kind])) for kind in ("names", "numeric", "text", "words")
+        }
+        dates = tuple((str(name), spelling) for name, spelling in facts["dates"])
+        own = {"matrix_width": int(facts["matrix_width"]), "recipe": Recipe.of(**facts["recipe"])}
+        return cls(facts["source"], dates=dates, **kinds, **own)  # type: ignore[arg-type]
+
+    @cached_property
+    def calendar(self) -> dict[str, str]:
+        """Each part of a date, such as ``day.weekday``, with its column."""
+        return {f"{name}.{part}": name for name, form in self.dates for part in CALENDAR[form]}
+
+    @cached_property
+    def categories(self) -> tuple[str, ...]:
+        return (*self.text, *self.calendar)
+
+    @cached_property
+    def required(self) -> tuple[str, ...]:
+        """The columns that every table must have."""
+        by = () if self.recipe.by is None else (self.recipe.by,)
+        return (*self.numeric, *self.text, *(name for name, _ in self.dates), *self.words, *by)
+
+    @cached_property
+    def pairs(self) -> list[tuple[str, str]]:
+        return self.recipe.pairs(self.numeric + self.categories)
 
     @property
     def width(self) -> int:
@@ -60,6 +98,14 @@ class Columns:
         )
 
 
+class Words(NamedTuple):
+    """A column of free text. Row ``i`` has the words from ``starts[i]`` to ``starts[i + 1]``."""
+
+    starts: Integers
+    keys: Integers
+    texts: "pl.Series"
+
+
 @dataclass
 class Block:
     """Rows that have passed every check. Making one changes no model, so any thread may do it."""
@@ -67,9 +113,13 @@ class Block:
     columns: Columns
     dense: NDArray[Any]  # of any real type; one column for each of ``columns.numeric``
     has_gaps: bool = False
-    keys: Integers = field(default_factory=lambda: np.zeros((0, 0), np.int64))  # (text, rows)
+    keys: Integers = field(default_factory=lambda: np.zeros((0, 0), np.int64))  # by category
     texts: "list[pl.Series]" = field(default_factory=list)
     matrix: Rows | None = None
+    words: list[Words] = field(default_factory=list)
+    groups: "pl.Series | None" = None  # the column of ``by``, and its keys
+    group_keys: Integers | None = None
+    times: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.dense)

@@ -1,6 +1,7 @@
 """One dict at a time, as River passes rows."""
 
 import math
+import re
 import struct
 from collections.abc import Callable, Collection, Mapping
 from datetime import date, time
@@ -11,8 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regretless._features.columns import Columns
-from regretless._features.encoder import FLAG, Encoder, Feature
+from regretless._features.encoder import Encoder, Feature
+from regretless._features.entries import FLAG
 from regretless._features.hashing import column_key, value_key
+from regretless._features.recipe import Recipe
 from regretless._features.values import as_number, as_text, is_gap
 from regretless._ground.errors import InputError, RowError, quoted
 from regretless._rows import Rows
@@ -21,6 +24,7 @@ from regretless._rows import Rows
 #: After that it is a sparse feature, so that a bag of words costs only its own size.
 _LATE_DENSE = 64
 _MOST_REMEMBERED = 50_000  # text values whose slot the shortcut keeps, per column
+_PLAIN, _DATE_OR_PROSE = Recipe(), re.compile(r"\d[-/.: ]+\w+[-/.:, ]|\d:\d|(?:\S+\s+){3}\S")
 
 
 class Record(NamedTuple):
@@ -29,6 +33,18 @@ class Record(NamedTuple):
     columns: Columns
     numbers: dict[str, float]
     texts: dict[str, str]
+
+
+def needs_a_table(row: Any, columns: Columns | None, recipe: Recipe) -> bool:
+    """Whether a dict may have features made from it, which only the path for tables does."""
+    if recipe != _PLAIN or (columns and (columns.dates or columns.words)):
+        return isinstance(row, Mapping)
+    known = columns.text_places if columns else {}
+    return isinstance(row, Mapping) and any(
+        isinstance(value, date | time) or (isinstance(value, str) and _DATE_OR_PROSE.search(value))
+        for key, value in row.items()
+        if not isinstance(value, float) and str(key) not in known
+    )
 
 
 def to_record(row: Mapping[Any, Any], columns: Columns | None, number: int = 0) -> Record:
@@ -46,7 +62,7 @@ def to_record(row: Mapping[Any, Any], columns: Columns | None, number: int = 0) 
             raise RowError(number, name, f"{quoted(value)} is neither a number nor text")
         if is_gap(value):
             continue
-        if name in text or (name not in numeric and isinstance(value, str | date | time)):
+        if name in text or (name not in numeric and isinstance(value, str)):
             texts[name] = as_text(value)
         else:
             numbers[name] = as_number(value, name, number)
@@ -67,7 +83,7 @@ def encode_record(record: Record, teaches: bool, encoder: Encoder) -> Rows:
         for name in sorted(record.texts.keys() & columns.text_places, key=columns.text.index)
         for text in [record.texts[name]]
     ]
-    flagged, _ = encoder.flag_keys(dense, has_gaps=True)
+    flagged = [flag.column for flag in encoder.flags(dense, has_gaps=True)]
     entries += [(column_key(name), 1.0, (name, FLAG)) for name in flagged]
     entries += [
         (column_key(name), number, (name, None))

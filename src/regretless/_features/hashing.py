@@ -131,3 +131,17 @@ def _fill(column: "pl.Series", salt: int, keys: Integers) -> bool:
         padded |= _hash_views(views, validity, chunk.offset, buffers, salt, _gap_table(), out)
         start += chunk.length
     return padded
+
+
+def combine(first: Integers, second: Integers) -> Integers:
+    """The keys of pairs of values. A pair with a gap in it is a gap."""
+    keys = np.empty(len(first), np.int64)
+    _combine(np.ascontiguousarray(first), np.ascontiguousarray(second), keys)
+    return keys
+
+
+@kernel
+def _combine(first: Integers, second: Integers, keys: Integers) -> None:
+    for i in range(len(keys)):
+        is_gap = (first[i] == NO_KEY) | (second[i] == NO_KEY)
+        keys[i] = NO_KEY if is_gap else _mix(_mix(first[i], 0), second[i]) | 1

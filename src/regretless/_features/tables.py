@@ -1,6 +1,7 @@
 """Polars, pandas and Arrow tables as blocks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Number
 from typing import Any
 
@@ -8,12 +9,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from regretless._features import hashing
+from regretless._features import expansion, hashing
 from regretless._features.arrays import array_block, require_width
-from regretless._features.columns import Block, Columns, find_gaps, match_names, require_distinct
+from regretless._features.columns import (
+    CALENDAR,
+    Block,
+    Columns,
+    find_gaps,
+    match_names,
+    require_distinct,
+)
 from regretless._features.numbers import to_numbers
+from regretless._features.recipe import Recipe
 from regretless._features.values import as_number, as_text, is_gap
-from regretless._ground.errors import InputError, quoted
+from regretless._ground.errors import InputError, RowError, quoted
 
 
 def to_frame(table: Any) -> pl.DataFrame:
@@ -42,6 +51,16 @@ def from_pandas(column: Any, name: str) -> pl.Series:
     return texts.gather(np.where(codes < 0, len(distinct), codes))
 
 
+def from_dicts(rows: Sequence[Mapping[Any, Any]], required: Sequence[str]) -> "DictFrame":
+    named = [{str(key): value for key, value in row.items()} for row in rows]
+    names = dict.fromkeys([*required, *(name for row in named for name in row)])
+    return DictFrame([from_objects([row.get(name) for row in named], name) for name in names])
+
+
+class DictFrame(pl.DataFrame):
+    """A table made from dicts, so later ones may bring new keys."""
+
+
 def from_objects(values: Sequence[Any] | NDArray[Any], name: str) -> pl.Series:
     """Python objects as numbers if most of those present are numbers, else as text."""
     gaps = [is_gap(value) for value in values]
@@ -55,45 +74,106 @@ def from_objects(values: Sequence[Any] | NDArray[Any], name: str) -> pl.Series:
     return pl.Series(name, texts, pl.String)
 
 
-def table_block(frame: pl.DataFrame, columns: Columns | None, learning: bool) -> Block:
-    """Match a table's columns to the model's by name. Predicting ignores any others."""
+def table_block(
+    frame: pl.DataFrame, columns: Columns | None, learning: bool, recipe: Recipe | None = None
+) -> Block:
+    """Match a table's columns to the model's by name. Predicting ignores any others.
+
+    Only with a ``recipe`` are new columns of dates or prose expanded, and not taken as categories.
+    """
+    is_open = isinstance(frame, DictFrame)
     if columns is None:
-        columns = Columns("table", tuple(frame.columns))
+        columns = start_columns("dict" if is_open else "table", frame.columns, recipe or Recipe())
     if columns.source in ("array", "matrix") and set(frame.columns) != set(columns.names):
         require_width(frame.width, columns)
         return array_block(_stack([_as_numbers(column) for column in frame], len(frame)), columns)
     present = {column.name: column for column in frame}
-    matches = match_names(columns.numeric + columns.text, list(present))
+    matches = match_names(columns.required, list(present))
     found = {name: present[own] for name, own in matches.items()}
     if learning:
         used = {column.name for column in found.values()}
         found |= {name: column for name, column in present.items() if name not in used}
         extra = found.keys() - set(columns.names)
-        if extra and columns.source != "dict":
+        if extra and columns.source != "dict" and not is_open:
             raise InputError(f"the model was learnt without the column {quoted(min(extra))}")
-        columns = _settle_kinds(columns, found)
+        columns = _settle_kinds(columns, found, expands=recipe is not None)
     dense = _stack([_as_numbers(found[name]).alias(name) for name in columns.numeric], len(frame))
     texts = [as_text_column(found[name]) for name in columns.text]
-    keys = np.empty((len(texts), len(frame)), np.int64)
-    for name, column, out in zip(columns.text, texts, keys, strict=True):
+    times = {name: expansion.timestamps(found[name], form) for name, form in columns.dates}
+    for name, form in columns.dates:
+        texts += expansion.calendar(times[name], form)
+    keys = _keys(columns.categories, texts, len(frame))
+    block = Block(columns, dense, find_gaps(dense, columns.numeric), keys, texts)
+    block.words = [expansion.split_words(as_text_column(found[n]), n) for n in columns.words]
+    if (by := columns.recipe.by) is not None:
+        block.groups = as_text_column(found[by])
+        block.group_keys = _keys([by], [block.groups], len(frame))[0]
+    if learning and (name := columns.recipe.time or ""):
+        is_date = name in times
+        block.times = (
+            expansion.seconds(times[name]) if is_date else _as_numbers(found[name]).to_numpy()
+        )
+        for row in np.flatnonzero(np.isnan(block.times))[:1]:
+            raise RowError(int(row), name, "the time is missing")
+    return block
+
+
+def start_columns(source: Any, names: Sequence[str], recipe: Recipe) -> Columns:
+    """A new model's columns, with the recipe's names matched to them."""
+    if source == "dict":  # a key may come later
+        names = list(dict.fromkeys([*names, *(n for n in recipe.mentioned() if "." not in n)]))
+    parts = {part for parts in CALENDAR.values() for part in parts}
+    whole = [n for n in recipe.mentioned() if n in names or n.rpartition(".")[2] not in parts]
+    return Columns(source, tuple(names), recipe=recipe.resolved(match_names(whole, names)))
+
+
+def _keys(names: Sequence[str], texts: list[pl.Series], rows: int) -> NDArray[np.int64]:
+    keys = np.empty((len(texts), rows), np.int64)
+    for name, column, out in zip(names, texts, keys, strict=True):
         hashing.fill_keys(column, hashing.column_key(name), out)
-    return Block(columns, dense, find_gaps(dense, columns.numeric), keys, texts)
+    return keys
 
 
 def is_numeric(dtype: pl.DataType) -> bool:
     return dtype.is_numeric() or dtype in (pl.Boolean, pl.Duration)
 
 
-def _settle_kinds(columns: Columns, found: dict[str, pl.Series]) -> Columns:
-    known, numeric, text = {*columns.numeric, *columns.text}, [], []
+def _settle_kinds(columns: Columns, found: dict[str, pl.Series], expands: bool) -> Columns:
+    known, recipe = set(columns.required), columns.recipe
+    numeric, text, dates, words = [], [], [], []
     for name, column in found.items():
         if name in known:
             continue
-        if is_numeric(column.dtype):
-            numeric.append(name)
-        elif column.null_count() < len(column):
+        if name in recipe.categorical:
             text.append(name)
-    return columns.adding(numeric, text)
+        elif name in recipe.text:
+            words.append(name)
+        elif is_numeric(column.dtype):
+            numeric.append(name)
+        elif column.null_count() == len(column):
+            continue
+        elif expands and (form := expansion.date_format(column, recipe.date_order)):
+            dates.append((name, form))
+        else:
+            (words if expands and expansion.is_prose(column) else text).append(name)
+    if dates or words:
+        names = tuple(dict.fromkeys([*columns.names, *(name for name, _ in dates), *words]))
+        columns = replace(
+            columns, names=names, dates=(*columns.dates, *dates), words=(*columns.words, *words)
+        )
+    columns = columns.adding(numeric, text)
+    crossable = {*columns.numeric, *columns.categories, recipe.by}
+    for name in (name for pair in columns.pairs for name in pair if name not in crossable):
+        if (
+            name in columns.required
+            or name.rpartition(".")[0] in columns.required
+            or name not in columns.names
+        ):
+            parts = f", or a part of a date: {', '.join(columns.calendar)}" if columns.dates else ""
+            raise InputError(
+                f"{quoted(name)} cannot be crossed. Name a number or a category{parts}"
+            )
+    return columns
 
 
 def _as_numbers(column: pl.Series) -> pl.Series:

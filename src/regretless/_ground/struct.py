@@ -54,24 +54,24 @@ class Struct:
 
     _offsets: ClassVar[dict[str, int]]
     _scalars: ClassVar[dict[str, type]]
-    _size: ClassVar[int]
+    _block_words: ClassVar[int]
     _words: memoryview
     address: int
 
     def __init_subclass__(cls) -> None:
-        cls._offsets, cls._scalars, cls._size = {}, {}, 0
+        cls._offsets, cls._scalars, cls._block_words = {}, {}, 0
         for name, hint in get_type_hints(cls).items():
             if name in Struct.__annotations__ or get_origin(hint) is ClassVar:
                 continue
-            cls._offsets[name] = cls._size
-            cls._size += 1 if hint in _SCALARS else ARRAY_WORDS
+            cls._offsets[name] = cls._block_words
+            cls._block_words += 1 if hint in _SCALARS else ARRAY_WORDS
             if hint in _SCALARS:
                 cls._scalars[name] = hint
                 setattr(cls, name, _Scalar(hint, cls._offsets[name]))
 
     def __new__(cls, *_arguments: Any, **_keywords: Any) -> Self:
         self = super().__new__(cls)
-        block = np.zeros(cls._size + 1, np.int64)
+        block = np.zeros(cls._block_words + 1, np.int64)
         self.__dict__.update(
             _words=block.data, _reals=block.view(float).data, _parts={}, address=block.ctypes.data
         )

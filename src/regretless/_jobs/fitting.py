@@ -5,9 +5,8 @@ import numpy as np
 from regretless._engine.batch import Batch
 from regretless._engine.readout import Readout
 from regretless._ground.errors import InputError
-from regretless._ground.struct import Floats, Integers
+from regretless._ground.struct import Integers
 from regretless._jobs.supervised import Lesson, Supervised
-from regretless._rows import Rows
 
 MOST_PASSES = 50
 _WORTHWHILE = 0.998  # a pass must cut the held-out loss to this share
@@ -17,18 +16,24 @@ _MOST_HELD_OUT = 20_000
 _STRETCH = 1 << 16  # rows between chances for Ctrl-C
 
 
-def admit(model: Supervised, lesson: Lesson) -> tuple[Rows, Floats]:
+def admit(model: Supervised, lesson: Lesson) -> Batch:
     """A whole lesson encoded at once, since passes revisit it."""
-    labelled = model.admit(lesson)
-    return model.encoder.encode(lesson.block, slice(0, len(labelled)), labelled), lesson.targets
+    targets, weights = lesson.weighted()
+    labelled, whole = model.admit(lesson, targets), slice(0, len(targets))
+    encoder, block = model.encoder, lesson.block
+    if block.columns.recipe.bins:  # edges from a fair sample, and then the same for every row
+        sample = np.random.default_rng(0).permutation(np.flatnonzero(labelled))
+        encoder.bins.assign(block.dense[sample], np.ones(len(sample), bool))
+    batch = Batch(encoder.encode(block, whole, labelled), targets, model.classes.outputs)
+    batch.weights, batch.are_exposures = weights, lesson.exposures is not None
+    return batch
 
 
-def fit(model: Supervised, rows: Rows, targets: Floats, random: np.random.Generator) -> None:
+def fit(model: Supervised, batch: Batch, random: np.random.Generator) -> None:
     """Teach a new model. Only the first pass goes into its report."""
-    order = random.permutation(np.flatnonzero(~np.isnan(targets)))
+    order = random.permutation(np.flatnonzero(~np.isnan(batch.targets)))
     if not len(order):
-        raise InputError("fit needs at least one row with a target, and found 0 sample(s)")
-    batch = Batch(rows, targets, model.classes.outputs)
+        raise InputError("fit found 0 sample(s) with a target and a weight that is not zero")
     _make_pass(model, batch, order, repeated=False)
     if model.stream.learner.is_settled():
         return
@@ -47,6 +52,8 @@ def _rehearse(
     count = min(len(order) // 5, _MOST_HELD_OUT) if len(order) >= _FEWEST_TO_SPLIT else 0
     held, taught = order[:count] if count else order, order[count:]
     rows, targets = batch.rows.take(held), batch.targets[held]
+    weights = batch.weights[held] if len(batch.weights) else np.ones(len(held))
+    losses = np.empty(len(held))
     scores, predictions = np.empty((2, len(held), model.classes.outputs))
     loss = model.settings.loss_for(model.classes.outputs)
     model.restart()
@@ -56,7 +63,9 @@ def _rehearse(
         _make_pass(model, batch, random.permutation(taught), repeated=passes > 1)
         for option in learner.steady_options():
             learner.choose_steady(option)
-            total = Readout(learner, loss).apply(rows, scores, predictions, targets)
+            losses[:] = targets
+            Readout(learner, loss).apply(rows, scores, predictions, losses)
+            total = float(weights @ losses)
             if total < _WORTHWHILE * least:
                 least, best = total, (passes, option)
         if passes >= best[0] + _PATIENCE:

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from regretless._engine.batch import Batch
+from regretless._engine.intervals import calibrate
 from regretless._engine.linear_loop import Stream, play, record
 from regretless._features.dicts import Record, Shortcut, encode_record, to_record
 from regretless._ground.jit import bind
+from regretless._jobs import records
 from regretless._jobs.supervised import Supervised
 from regretless._jobs.targets import LARGEST_TARGET
 
@@ -40,9 +42,14 @@ class OneByOne:
                     self._target[0] = y if self._lowest <= y <= LARGEST_TARGET else None
                 if self._play():
                     self._record()
+                    if not self._classifies:
+                        self._calibrate()
                     return
         except (KeyError, TypeError, ValueError):
             pass  # a new class, a blank, or an error that the checks below will name
+        if not records.are_plain(model, [row]) and isinstance(row, Mapping):
+            model.learn(model.prepare(records.as_table(model, [row]), [y]), keep=False)
+            return
         targets, classes = model.check_targets(model.read_targets([y]), 1)
         checked = to_record(row, model.encoder.columns)
         model.set_classes(classes)
@@ -54,6 +61,11 @@ class OneByOne:
             self._target[0] = math.nan
             if self._play():
                 return self._prediction
+        if not records.are_plain(self.model, [row]) and isinstance(row, Mapping):
+            if not self.model.stream.ledger.rows:
+                return [self.model.settings.loss.predict(0.0)] * self.model.classes.outputs
+            block = self.model.block(records.as_table(self.model, [row]))
+            return list(self.model.predict(block, live=True)[1][0].tolist())
         return self._play_in_full(row, to_record(row, self.model.encoder.columns), math.nan)
 
     def __reduce__(self) -> Any:
@@ -76,4 +88,6 @@ class OneByOne:
                 self._stream = stream = model.stream
                 self._play = bind(play, stream.learner, batch)
                 self._record = bind(record, stream.ledger, stream.evidence, batch)
+                if not self._classifies:
+                    self._calibrate = bind(calibrate, stream.intervals, batch)
         return prediction

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from regretless._features.columns import Columns
-from regretless._features.dicts import Record, encode_record, to_record
+from regretless._features.dicts import Record, encode_record, needs_a_table, to_record
 from regretless._ground.struct import Floats, Mask
 from regretless._jobs.supervised import Supervised
 from regretless._rows import Rows
@@ -16,6 +16,24 @@ Dicts = Sequence[Mapping[Any, Any]]
 
 def are_dicts(data: Any) -> bool:
     return isinstance(data, list | tuple) and len(data) > 0 and isinstance(data[0], Mapping)
+
+
+def are_plain(model: Supervised, data: Any) -> bool:
+    """Whether these are dicts that need nothing of the path for tables."""
+    columns, recipe = model.encoder.columns, model.settings.recipe
+    if not are_dicts(data) or model.waiting:
+        return False
+    return not any(needs_a_table(row, columns, recipe) for row in data)
+
+
+def as_table(model: Supervised, data: Any) -> Any:
+    """Dicts as a table, with gaps for the keys that they lack. Anything else is left as it is."""
+    if not are_dicts(data):
+        return data
+    from regretless._features.tables import from_dicts  # Polars is imported only for tables
+
+    columns = model.encoder.columns
+    return from_dicts(data, columns.required if columns else ())
 
 
 def admit(model: Supervised, dicts: Dicts, y: Any, declared: Any = None) -> tuple[Rows, Floats]:

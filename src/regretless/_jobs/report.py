@@ -8,10 +8,12 @@ from typing import Any
 from regretless._engine.certificate import Certificate, StandardBall, certify
 from regretless._engine.ledger import BASELINE, LIVE, STEADY
 from regretless._ground.errors import printable
+from regretless._jobs.hints import collision_warning, hints
 from regretless._jobs.supervised import Supervised
 from regretless._jobs.targets import Label
 from regretless._jobs.weights import Influence, influences
 from regretless.domains import Domain
+from regretless.losses import Poisson
 
 _WIDTH = 80
 
@@ -41,6 +43,8 @@ class Report:
     auc: float | None = None
     rmse: float | None = None
     mae: float | None = None
+    #: The mean Poisson deviance, per unit of exposure.
+    deviance: float | None = None
     classes: list[Label] | None = None
     #: The columns that matter most, the strongest first.
     columns: list[Influence] = field(default_factory=list)
@@ -48,6 +52,10 @@ class Report:
     clipped: int = 0
     passes: int = 1
     warnings: list[str] = field(default_factory=list)
+    #: Columns that look like codes, IDs or copies of the target, with the option to use.
+    hints: list[str] = field(default_factory=list)
+    #: The distinct keys of ``by``.
+    keys: int | None = None
     #: ``comparator`` as an object.
     comparator_set: Domain | StandardBall | None = field(default=None, compare=False)
 
@@ -64,6 +72,8 @@ class Report:
             lines += ["", "Regret", *_wrap(self._regret(), "  ")]
         if self.columns:
             lines += ["", "Columns that matter most (typical effect on the score)", *self._bars()]
+        if self.hints:
+            lines += ["", "Hints", *(line for text in self.hints for line in _wrap(text, "  "))]
         return "\n".join(lines)
 
     def _figures(self) -> list[str]:
@@ -75,6 +85,8 @@ class Report:
             "AUC": _number(self.auc),
             "RMSE": _number(self.rmse),
             "MAE": _number(self.mae),
+            "Poisson deviance": _number(self.deviance),
+            "keys": self.keys and f"{self.keys:,}",
             "wild values clipped": f"{self.clipped:,}" if self.clipped else None,
             "passes (first shown)": str(self.passes) if self.passes > 1 else None,
         }
@@ -121,31 +133,37 @@ def report_on(model: Supervised, most_columns: int = 10) -> Report:
         return Report(settings.task, 0, loss.name, classes=classes)
     weight = ledger.weight
     certificate = certify(stream, loss, settings.domain, settings.fit_intercept)
+    strongest, live = influences(model, most_columns), ledger.total(LIVE)
+    best = live - certificate.regret if certificate.exact else ledger.total(STEADY)
     return Report(
         settings.task,
         rows,
         loss.name,
-        loss=ledger.total(LIVE) / weight,
+        loss=live / weight,
         steady_loss=ledger.total(STEADY) / weight,
         baseline_loss=ledger.total(BASELINE) / weight,
         regret_at_most=certificate.regret / weight,
         regret_is_exact=certificate.exact,
-        comparator=_in_words(certificate, settings.fit_intercept),
+        comparator=_in_words(certificate, settings.fit_intercept, settings.recipe.by is not None),
         accuracy=ledger.right / weight if classes else None,
         auc=ledger.auc() if classes and len(classes) == 2 else None,
         rmse=None if classes else math.sqrt(ledger.squared_error / weight),
         mae=None if classes else ledger.absolute_error / weight,
         classes=classes,
-        columns=influences(model, most_columns),
+        columns=strongest,
+        deviance=2 * live / weight if isinstance(loss, Poisson) else None,
+        hints=hints(model, strongest, best / (ledger.total(BASELINE) + 1e-300)),
+        keys=None if settings.recipe.by is None else len(model.encoder.groups.keys),
         clipped=stream.learner.clips,
         passes=model.passes,
-        warnings=_warnings(model),
+        warnings=_warnings(model) + collision_warning(model),
         comparator_set=certificate.comparators,
     )
 
 
-def _in_words(certificate: Certificate, intercept: bool) -> str:
-    comparators, best = certificate.comparators, "the best fixed linear model"
+def _in_words(certificate: Certificate, intercept: bool, keyed: bool) -> str:
+    comparators = certificate.comparators
+    best = "the best fixed linear model" + " shared by all keys" * keyed
     if isinstance(comparators, StandardBall):
         return (
             f"{best} whose weights have length at most {comparators.radius:g}, counted from the "
@@ -155,7 +173,7 @@ def _in_words(certificate: Certificate, intercept: bool) -> str:
         return f"{best} with no intercept and weights {comparators.describe()}"
     if comparators.bounded:
         return f"{best} with weights, intercept included, {comparators.describe()}"
-    return f"{best} of these columns, chosen in hindsight"
+    return f"{best}{'' if keyed else ' of these columns'}, chosen in hindsight"
 
 
 def _warnings(model: Supervised) -> list[str]:

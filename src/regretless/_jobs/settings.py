@@ -2,7 +2,7 @@
 
 import copy
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from numbers import Real
 from types import ModuleType
 from typing import Any, Literal
@@ -10,12 +10,16 @@ from typing import Any, Literal
 from regretless import domains, losses, rules
 from regretless._engine.descent import Descent
 from regretless._engine.evidence import Evidence
+from regretless._engine.intervals import Intervals
 from regretless._engine.learner import Learner
 from regretless._engine.ledger import Ledger
 from regretless._engine.linear_loop import Stream
 from regretless._engine.pool import Pool
+from regretless._engine.pool.keyed import Keyed
 from regretless._engine.pool.newton import NARROW
+from regretless._features.recipe import Recipe
 from regretless._ground.errors import InputError, quoted
+from regretless._jobs.delay import parse_delay
 from regretless._part import Part
 from regretless._rows import Shape
 
@@ -34,6 +38,10 @@ class Settings:
     domain: domains.Domain
     l2: float
     fit_intercept: bool
+    l1: float
+    recipe: Recipe
+    delay: float  # in rows, or in the units of the recipe's time column
+    hash_bits: int | None
 
     @classmethod
     def resolve(
@@ -44,6 +52,10 @@ class Settings:
         domain: Any = None,
         l2: Any = 0.0,
         fit_intercept: bool = True,
+        l1: Any = 0.0,
+        recipe: Recipe | None = None,
+        delay: Any = 0,
+        hash_bits: Any = None,
     ) -> "Settings":
         """Fill in defaults, and refuse by name what cannot work together."""
         if loss is None:
@@ -61,9 +73,21 @@ class Settings:
                 f"{type(rule).__name__} cannot project onto a {type(domain).__name__} at "
                 "O(nonzeros) a row. Use a Box with it, or OGD with this domain"
             )
-        if not (isinstance(l2, Real) and 0 <= float(l2) < math.inf):
-            raise InputError(f"l2 must be a number, 0 or more, not {quoted(l2)}")
-        return cls(task, loss, rule, domain, float(l2), bool(fit_intercept))
+        for name, penalty in (("l1", l1), ("l2", l2)):
+            if not (isinstance(penalty, Real) and 0 <= float(penalty) < math.inf):
+                raise InputError(f"{name} must be a number, 0 or more, not {quoted(penalty)}")
+        if l1 and domain.bounded:
+            raise InputError(f"l1 cannot be combined with a {type(domain).__name__}")
+        recipe = recipe or Recipe()
+        if recipe.by is not None and rule is not None:
+            raise InputError("by needs the default learner. With a rule, cross the key in interact")
+        if hash_bits is not None and hash_bits not in range(8, 27):
+            raise InputError(f"hash_bits must be from 8 to 26, not {quoted(hash_bits)}")
+        return cls(
+            *(task, loss, rule, domain, float(l2), bool(fit_intercept), float(l1), recipe),
+            delay=parse_delay(delay or 0, has_time=recipe.time is not None),
+            hash_bits=hash_bits and int(hash_bits),
+        )
 
     def loss_for(self, outputs: int) -> losses.Loss:
         return self.loss.for_classes(max(outputs, 2)) if self.loss.classifies else self.loss
@@ -75,11 +99,14 @@ class Settings:
         loss = self.loss_for(shape.outputs)
         learner: Learner
         if self.rule is None:
-            learner, narrow = Pool(shape, loss, self.l2), NARROW
+            pool, narrow = Pool(shape, loss, self.l2, self.l1), NARROW
+            learner = pool if self.recipe.by is None else Keyed(shape, loss, pool)
         else:
-            learner = Descent(shape, loss, self.rule, self.domain, self.l2, self.fit_intercept)
+            options = (self.l2, self.l1, self.fit_intercept)
+            learner = Descent(shape, loss, self.rule, self.domain, *options)
             narrow = _NARROW_FOR_RULES
-        return Stream(learner, Ledger(shape.outputs, loss), Evidence(shape, loss, narrow))
+        books = Ledger(shape.outputs, loss), Evidence(shape, loss, narrow), Intervals(shape, loss)
+        return Stream(learner, *books)
 
     def to_facts(self) -> dict[str, Any]:
         return {name: _part_to_facts(value) for name, value in vars(self).items()}
@@ -90,7 +117,7 @@ class Settings:
             name: facts[name] and part_named(facts[name]["name"], family, **facts[name]["settings"])
             for name, family in (("loss", losses), ("rule", rules), ("domain", domains))
         }
-        return cls.resolve(**facts | parts)
+        return cls.resolve(**facts | parts | {"recipe": Recipe.of(**facts["recipe"])})
 
 
 def part_named(name: str, family: ModuleType, /, *values: float, **settings: float) -> Any:
@@ -115,6 +142,8 @@ def _own_part(part: Any, family: ModuleType, kind: type) -> Any:
 
 
 def _part_to_facts(value: Any) -> Any:
+    if isinstance(value, Recipe):
+        return asdict(value)
     if not isinstance(value, Part):
         return value
     if not type(value).__module__.startswith("regretless."):

@@ -6,6 +6,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from regretless._engine.batch import Batch
+from regretless._engine.intervals import calibrate, level_for
 from regretless._engine.linear_loop import Stream, play, record
 from regretless._engine.readout import Readout
 from regretless._features.blocks import to_block
@@ -15,8 +16,16 @@ from regretless._ground import archive
 from regretless._ground.errors import InputError, RowError
 from regretless._ground.struct import Arrays, Floats, Mask
 from regretless._ground.threads import Background
+from regretless._jobs.delay import Waiting
 from regretless._jobs.settings import Settings
-from regretless._jobs.targets import Classes, Labelled, factorise, numeric_targets
+from regretless._jobs.targets import (
+    LARGEST_TARGET,
+    Classes,
+    Labelled,
+    factorise,
+    numeric_targets,
+    row_weights,
+)
 from regretless._rows import Rows
 
 _CHUNK_CELLS = 1 << 20  # bounds the memory for conversions, and the wait after Ctrl-C
@@ -34,6 +43,21 @@ class Lesson(NamedTuple):
     classes: Classes
     #: From ``row_weights``.
     weights: Floats | None = None
+    exposures: Floats | None = None
+
+    def weighted(self) -> tuple[Floats, Floats]:
+        """The targets and weights that the engine sees. A weight of 0 becomes a blank target.
+
+        A count over an exposure is a rate, weighted by that exposure. For the Poisson loss that is
+        the same as an offset of its logarithm.
+        """
+        if self.weights is None and self.exposures is None:
+            return self.targets, np.empty(0)
+        targets, weights = self.targets, 1.0 if self.weights is None else self.weights
+        if self.exposures is not None:
+            with np.errstate(all="ignore"):
+                targets, weights = targets / self.exposures, weights * self.exposures
+        return np.where(np.asarray(weights) > 0, targets, np.nan), np.asarray(weights)
 
 
 class Supervised:
@@ -43,7 +67,8 @@ class Supervised:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.encoder = Encoder(flags_gaps=settings.rule is None)
+        self.encoder = Encoder(settings.rule is None, settings.hash_bits)
+        self.waiting = Waiting(settings.delay) if settings.delay else None
         self.classes = Classes([])
         self.passes = 1
         #: Kept in the model file for the caller: how the command line read its file.
@@ -56,10 +81,35 @@ class Supervised:
     def classifies(self) -> bool:
         return self.settings.loss.classifies
 
-    def prepare(self, data: Any, y: Any, classes: Any = None) -> Lesson:
-        """Check ``X`` and ``y``, changing nothing."""
-        block = to_block(data, self.encoder.columns, learning=True)
-        return Lesson(block, *self.check_targets(self.read_targets(y), len(block), classes))
+    def block(self, data: Any, learning: bool = False) -> Block:
+        """Check any kind of ``X``, changing nothing."""
+        return to_block(data, self.encoder.columns, learning, self.settings.recipe)
+
+    def prepare(
+        self, data: Any, y: Any, classes: Any = None, weights: Any = None, exposures: Any = None
+    ) -> Lesson:
+        """Check a whole call, changing nothing."""
+        return self.lesson(
+            self.block(data, True), self.read_targets(y), classes, weights, exposures
+        )
+
+    def lesson(
+        self, block: Block, y: Labelled | Floats, classes: Any, weights: Any, exposures: Any
+    ) -> Lesson:
+        weights = None if weights is None else row_weights(weights, len(block))
+        if isinstance(y, Labelled) and weights is not None and len(y.codes) == len(weights):
+            y = y.only(weights > 0)
+        if exposures is not None:
+            if self.classifies:
+                raise InputError("exposure is for counts, and this is a classifier")
+            exposures = row_weights(exposures, len(block), "exposure")
+        lesson = Lesson(block, *self.check_targets(y, len(block), classes), weights, exposures)
+        if exposures is not None:
+            for row in np.flatnonzero(np.abs(lesson.targets) > exposures * LARGEST_TARGET)[:1]:
+                raise RowError(int(row), None, "a count above 0 needs an exposure above 0")
+        if block.group_keys is not None:
+            self.encoder.groups.require_room(block.group_keys)
+        return lesson
 
     def read_targets(self, y: Any) -> Labelled | Floats:
         """The part of checking ``y`` that needs no state, so another thread may do it."""
@@ -79,36 +129,62 @@ class Supervised:
             raise InputError(f"X has {rows:,} rows, and y has {len(y):,}")
         return y, classes
 
-    def learn(self, lesson: Lesson, keep: bool = True) -> Floats:
-        """Predict each row, then learn it. Returns the predictions if asked to ``keep`` them."""
-        block, targets, weights = lesson.block, lesson.targets, lesson.weights
-        if weights is not None:
-            targets = np.where(weights > 0, targets, np.nan)
-        labelled, outputs = self.admit(lesson._replace(targets=targets)), self.classes.outputs
-        predictions = np.empty((len(block) * keep, outputs))
+    def learn(
+        self, lesson: Lesson, keep: bool = True, intervals: tuple[float, Floats] | None = None
+    ) -> Floats:
+        """Predict each row, then learn it. Returns the predictions if asked to ``keep`` them.
+
+        ``intervals`` is a coverage, and a (rows, 2) array to fill with each row's interval.
+        """
+        block, (targets, weights) = lesson.block, lesson.weighted()
+        labelled, outputs = self.admit(lesson, targets), self.classes.outputs
+        predictions, half_widths = np.empty((len(block) * keep, outputs)), np.empty(len(block))
         batch = last = None
         with Background() as books:
-            for part in _chunks(block):
+            for part in chunks(block):
                 rows = self.encoder.encode(block, part, labelled[part])
                 # The books may still be reading the last batch, but not the one before it.
                 batch, last = Batch(rows, targets[part], outputs, spent=last), batch
-                if weights is not None:
-                    batch.weights = weights[part]
-                self.run(batch, part.start, books, is_last=part.stop == len(block))
+                batch.weights, batch.are_exposures = weights[part], lesson.exposures is not None
+                if intervals:
+                    batch.half_widths, batch.level = half_widths[part], level_for(intervals[0])
+                if self.waiting:
+                    times = None if block.times is None else block.times[part]
+                    self._run_late(self.waiting, batch, times, part.start)
+                else:
+                    self.run(batch, part.start, books, is_last=part.stop == len(block))
                 if keep:
                     predictions[part] = batch.predictions.T
-        return predictions
+        if intervals:
+            intervals[1][:] = self._bounds(predictions[:, 0], half_widths, lesson.exposures)
+        return (
+            predictions * lesson.exposures[:, None]
+            if keep and lesson.exposures is not None
+            else predictions
+        )
+
+    def _run_late(self, waiting: Waiting, batch: Batch, times: Floats | None, first: int) -> None:
+        before, filler = len(waiting.rows), np.nan if self.encoder.flags_gaps else 0.0
+        both = waiting.schedule(batch, times, self.stream.learner.notes, filler)
+        both.level, both.are_exposures = batch.level, batch.are_exposures
+        both.half_widths = np.empty(len(both.rows) if len(batch.half_widths) else 0)
+        try:
+            self.run(both, first - before)
+        finally:
+            waiting.keep_unlabelled(both)
+        batch.predictions[:] = both.predictions[:, before:]
+        batch.half_widths[:] = both.half_widths[before:]
 
     def learn_rows(self, rows: Rows, targets: Floats) -> Floats:
-        """``learn``, for rows that are already encoded."""
+        """``learn`` at once, for rows that are already encoded."""
         batch = Batch(rows, targets, self.classes.outputs)
         self.run(batch)
         return np.ascontiguousarray(batch.predictions.T)
 
-    def admit(self, lesson: Lesson) -> Mask:
+    def admit(self, lesson: Lesson, targets: Floats) -> Mask:
         """Take on a lesson's classes and columns. Returns which rows have a target."""
         self.set_classes(lesson.classes)
-        labelled = ~np.isnan(lesson.targets)
+        labelled = ~np.isnan(targets)
         first = lesson.block.dense[labelled.argmax()] if labelled.any() else None
         self.encoder.adopt(lesson.block.columns, first)
         self._grow()
@@ -122,6 +198,9 @@ class Supervised:
             if self.stream.ledger.rows:
                 self.stream.regroup(classes.regrouping(self.classes))
                 stream.inherit(self.stream)
+                if self.waiting:
+                    moved = {old: classes.targets[c] for c, old in self.classes.targets.items()}
+                    self.waiting.regroup(classes.regrouping(self.classes), moved)
             self.classes, self._shape, self.stream = classes, shape, stream
 
     def restart(self) -> None:
@@ -151,19 +230,46 @@ class Supervised:
         stream, order = self.stream, batch.order
         stream.learner.reserve(batch)
         batch.order = order[: play(stream.learner, batch)]
+        batch.restore_issued()
         if books and not is_last:
-            books.start(record, stream.ledger, stream.evidence, batch)
+            books.start(self._record, stream, batch)
         elif not batch.repeated:
             if books:
                 books.wait()
-            record(stream.ledger, stream.evidence, batch)
+            self._record(stream, batch)
         if len(batch.order) < len(order):
             raise RowError(first_row + int(order[len(batch.order)]), None, _OVERFLOW)
+
+    def _record(self, stream: Stream, batch: Batch) -> None:
+        record(stream.ledger, stream.evidence, batch)
+        if not self.classifies:
+            calibrate(stream.intervals, batch)
+
+    def interval(
+        self, block: Block, coverage: float, live: bool, exposures: Floats | None
+    ) -> Floats:
+        """The (rows, 2) lower and upper ends of each row's prediction interval."""
+        predictions, half_widths = np.empty((2, len(block)))
+        for part in chunks(block):
+            rows = self.encoder.encode(block, part, np.zeros(part.stop - part.start, bool))
+            predictions[part] = self.predict_rows(rows, live)[1][:, 0]
+            batch = Batch(rows, np.full(len(rows), np.nan), 1)
+            batch.half_widths, batch.level = half_widths[part], level_for(coverage)
+            batch.wants_steady = not live
+            calibrate(self.stream.intervals, batch)
+        return self._bounds(predictions, half_widths, exposures)
+
+    def _bounds(self, centres: Floats, half_widths: Floats, exposures: Floats | None) -> Floats:
+        if exposures is not None:
+            centres = centres * exposures
+            half_widths = np.where(exposures > 0, half_widths, 0) * np.sqrt(exposures)
+        lowest = self.settings.loss.lowest_target
+        return np.column_stack([np.maximum(centres - half_widths, lowest), centres + half_widths])
 
     def predict(self, block: Block, live: bool = False) -> tuple[Floats, Floats]:
         """Scores (NaN if ``live``) and predictions, with a column for each output."""
         scores, predictions = np.empty((2, len(block), self.classes.outputs))
-        for part in _chunks(block):
+        for part in chunks(block):
             rows = self.encoder.encode(block, part, np.zeros(part.stop - part.start, bool))
             scores[part], predictions[part] = self.predict_rows(rows, live)
         return scores, predictions
@@ -176,7 +282,7 @@ class Supervised:
         return scores, predictions
 
     def readout(self) -> Readout:
-        moment = (self.stream, self.stream.ledger.rows)
+        moment = (self.stream, self.stream.learner.rows)
         if self._readout is None or self._readout[0] != moment:
             loss = self.settings.loss_for(self.classes.outputs)
             self._readout = moment, Readout(self.stream.learner, loss)
@@ -207,6 +313,7 @@ class Supervised:
     def _state(self) -> tuple[dict[str, Any], Arrays]:
         encoder, arrays = self.encoder.state()
         facts = {"classes": self.classes.labels, "passes": self.passes, "source": self.source}
+        arrays |= self.waiting.state() if self.waiting else {}
         return facts | {"encoder": encoder}, arrays | self.stream.state("stream.")
 
     def __reduce__(self) -> Any:
@@ -220,9 +327,15 @@ class Supervised:
         self._shape = self.encoder.shape(self.classes.outputs)
         self.restart()
         self.stream.restore(arrays, "stream.")
+        if self.waiting:
+            labels = set(self.classes.targets.values()) if self.classifies else None
+            self.waiting.restore(arrays, self._shape, labels)
 
 
-def _chunks(block: Block) -> Iterator[slice]:
+def chunks(block: Block) -> Iterator[slice]:
     entries = len(block.matrix.slots) // max(len(block), 1) if block.matrix else len(block.keys)
+    entries += len(block.columns.pairs) + sum(
+        len(w.keys) // max(len(block), 1) for w in block.words
+    )
     size = max(_CHUNK_CELLS // (block.dense.shape[1] + entries + 8), 1)
     return (slice(start, min(start + size, len(block))) for start in range(0, len(block), size))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from regretless._engine.growth import Regrouping
 from regretless._features.values import as_number, is_gap
 from regretless._ground.errors import InputError, RowError, quoted
-from regretless._ground.struct import Floats
+from regretless._ground.struct import Floats, Mask
 
 Label = str | int | float | bool
 
@@ -24,6 +24,13 @@ class Labelled(NamedTuple):
     distinct: list[Any]
     codes: NDArray[Any]
     name: str = "y"
+
+    def only(self, rows: Mask) -> "Labelled":
+        """With a blank for each label that none of these rows has."""
+        present = np.bincount(self.codes[rows], minlength=len(self.distinct)) > 0
+        return self._replace(
+            distinct=[v if p else None for v, p in zip(self.distinct, present, strict=True)]
+        )
 
 
 def as_column(y: Any) -> tuple[Any, str]:

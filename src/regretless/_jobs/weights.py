@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regretless._features.encoder import FLAG
+from regretless._features.entries import FLAG
 from regretless._ground.struct import Floats
 from regretless._jobs.supervised import Supervised
 
@@ -44,11 +44,12 @@ def coefficient_names(model: Supervised) -> list[str]:
     columns = model.encoder.columns
     if columns is None or columns.matrix_width:
         return [str(j) for j in range(columns.width if columns else 0)]
-    features = (model.encoder.features[slot] for slot in _listed(model))
-    return [
-        *columns.numeric,
-        *(name if text is None else f"{name}={text}" for name, text in features),
-    ]
+    names = list(columns.numeric)
+    for name, label in (model.encoder.features[slot] for slot in _listed(model)):
+        if isinstance(label, int):
+            label = model.encoder.bins.describe(columns.numeric_places[name], label)
+        names.append(name if label is None else f"{name}={label}")
+    return names
 
 
 def _listed(model: Supervised) -> np.ndarray:
@@ -96,17 +97,19 @@ def _tail_variances(model: Supervised, most: int) -> list[tuple[str, float, floa
     if encoder.columns and encoder.columns.matrix_width:
         return [(str(slots[j]), alone[j], weights[j, 0]) for j in np.argsort(-alone)[:most]]
     found: list[tuple[str, float, float | None]] = []
-    categories = defaultdict(list)
+    categories, words = defaultdict(list), encoder.columns.words if encoder.columns else ()
     for j, slot in enumerate(slots):
         name, text = encoder.features[slot]
-        if text:
+        if text not in (None, FLAG) and name not in words:
             categories[name].append(j)
         else:
             found.append((name, alone[j], weights[j, 0] if text is None else None))
     hashing = encoder.vocabulary.capacity() > len(evidence.census)
     for name, own in categories.items():
         # Once values are hashed, a column's named ones stand for the rest.
-        shares = means[own] / (means[own].sum() if hashing else 1)
-        variance = shares @ weights[own] ** 2 - (shares @ weights[own]) ** 2
+        scale = 1 / means[own].sum() if hashing and (means[own] == squares[own]).all() else 1
+        variance = (
+            scale * squares[own] @ weights[own] ** 2 - (scale * means[own] @ weights[own]) ** 2
+        )
         found.append((name, max(variance.mean(), 0.0), None))
     return found

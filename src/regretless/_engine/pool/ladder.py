@@ -10,7 +10,7 @@ from regretless._engine.growth import Regrouping, Slotted
 from regretless._engine.scaler import LEEWAY, Scaler
 from regretless._ground import lanes
 from regretless._ground.jit import rare, sums_in_any_order
-from regretless._ground.struct import Floats, Integers, Singles, Slots, aligned_zeros
+from regretless._ground.struct import Floats, Integers, Singles, aligned_zeros
 from regretless._rows import Rows, Shape
 
 RUNGS = lanes.WIDTH
@@ -193,12 +193,11 @@ class Ladder(Slotted):
         lag = cells[:, :, _LAG + rung].astype(float) / max(self.mass(), _TINY)
         return np.asarray(cells[:, :, _WEIGHT + rung] - lag)
 
-    def head_average(self, rung: int) -> Floats:
-        return self.average(self.cells[: self._head], rung)
+    def squares(self, cells: NDArray[Any], rung: int) -> Floats:
+        return cells[:, :, _SQUARES + rung].astype(float)
 
-    def tail_average(self, slots: Slots | slice, rung: int) -> Floats:
-        cells = self.cells[self._head :][slots]
-        return self.average(cells, rung) * np.abs(cells[:, :1, _GAIN])
+    def gains(self, cells: NDArray[Any]) -> Floats:
+        return np.abs(cells[:, 0, _GAIN], dtype=float)
 
     def regroup(self, outputs: Regrouping) -> None:
         cells = outputs.apply(self.cells, 1, signed=False)

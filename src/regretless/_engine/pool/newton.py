@@ -14,6 +14,7 @@ from regretless._rows import Rows, Shape
 
 #: It takes this many dense columns, and the first so many slots.
 NARROW = 256
+_MOST_SWEEPS = 50
 
 
 class Newton(Slotted):
@@ -34,6 +35,7 @@ class Newton(Slotted):
     mass: float  # the rows that the sums stand for
     _precision: Floats
     _factor: Floats
+    _pulls: Floats
     _complete: bool
     _clipped: bool
 
@@ -44,7 +46,7 @@ class Newton(Slotted):
         self.gram = Gram(self._head, slots, shape.outputs)
         size = self._head + slots
         self.weights, self._precision = np.zeros((shape.outputs, size)), np.zeros(size)
-        self._factor = np.zeros((size + 1, size + 1))
+        self._factor, self._pulls = np.zeros((size + 1, size + 1)), np.zeros(size)
 
     def size(self) -> int:
         return self._head + min(max(self.seated, 0), self.gram._seats)
@@ -73,12 +75,8 @@ class Newton(Slotted):
         return self.rows - self.solved_at > max(self.solved_at // spacing, size // 32)
 
     @rare
-    def solve(self, scaler: Scaler, ladder: Ladder, ridge: float, l2: float, keep: float) -> None:
-        """Refit, then scale the sums by ``keep``.
-
-        The prior's precision is ``ridge`` per standardised weight plus ``l2`` per raw weight.
-        """
-        matrix, moment, factor = self.gram.matrix, self.gram.moment, self._factor
+    def set_prior(self, scaler: Scaler, ladder: Ladder, ridge: float, l2: float) -> None:
+        """Its precision is ``ridge`` per standardised weight, plus ``l2`` a row per raw weight."""
         size, head, precision = self.size(), self._head, self._precision
         self.mass += self.rows - self.solved_at
         penalty, self.active = l2 * self.mass, 0
@@ -88,6 +86,11 @@ class Newton(Slotted):
             raw = scaler.inverse_unit[j - 1] if j < head else 1.0
             precision[j] = (ridge / (gain * gain) if gain > 0 else 1.0) + penalty * raw * raw
         precision[0] = ridge / 16
+
+    @rare
+    def solve(self) -> None:
+        matrix, moment, factor = self.gram.matrix, self.gram.moment, self._factor
+        size, precision = self.size(), self._precision
         for k in range(matrix.shape[0]):
             # Cholesky, with the right-hand side as one more row: that is the forward solve.
             for a in range(size + 1):
@@ -101,10 +104,51 @@ class Newton(Slotted):
                         factor[a, b] = rest * factor[b, b]
             for a in range(size - 1, -1, -1):
                 weight = self.weights[k, a] = factor[size, a] * factor[a, a]
-                moment[k, a] *= keep
-                matrix[k, a, a] *= keep
                 for b in range(a):
                     factor[size, b] -= weight * factor[a, b]
+
+    @rare
+    def solve_lasso(self, scaler: Scaler, l1: float) -> None:
+        """Coordinate descent from the last weights. The intercept moves too, which centres each."""
+        matrix, weights, size, pulls = self.gram.matrix, self.weights, self.size(), self._pulls
+        for k in range(len(matrix)):
+            for a in range(size):
+                pulls[a] = self.gram.moment[k, a] - self._precision[a] * weights[k, a] * (a > 0)
+                for b in range(size):
+                    pulls[a] -= matrix[k, max(a, b), min(a, b)] * weights[k, b]
+            for _sweep in range(_MOST_SWEEPS if matrix[k, 0, 0] > 0 else 0):
+                self.move(k, 0, pulls[0] / matrix[k, 0, 0])
+                gained, size_of_fit = 0.0, 0.0
+                for a in range(1, size):
+                    mean = matrix[k, a, 0] / matrix[k, 0, 0]
+                    curvature = max(matrix[k, a, a] - mean * matrix[k, a, 0], 0.0)
+                    curvature += self._precision[a] + 1e-11 * matrix[k, a, a] + 1e-300
+                    free = weights[k, a] + pulls[a] / curvature
+                    cut = l1 * self.mass * (scaler.inverse_unit[a - 1] if a < self._head else 1.0)
+                    change = (
+                        math.copysign(max(abs(free) - cut / curvature, 0.0), free) - weights[k, a]
+                    )
+                    if change != 0:
+                        self.move(k, a, change)
+                        self.move(k, 0, -mean * change)
+                    gained += curvature * change * change
+                    size_of_fit += curvature * weights[k, a] * weights[k, a]
+                if gained <= 1e-9 * size_of_fit:
+                    break
+
+    def move(self, k: int, a: int, change: float) -> None:
+        self.weights[k, a] += change
+        self._pulls[a] -= self._precision[a] * change * (a > 0)
+        for b in range(self.size()):
+            self._pulls[b] -= self.gram.matrix[k, max(a, b), min(a, b)] * change
+
+    @rare
+    def fade(self, keep: float) -> None:
+        matrix = self.gram.matrix
+        for k in range(len(matrix) if keep < 1 else 0):
+            for a in range(self.size()):
+                self.gram.moment[k, a] *= keep
+                for b in range(a + 1):
                     matrix[k, a, b] *= keep
         self.solved_at, self.mass = self.rows, self.mass * keep
 

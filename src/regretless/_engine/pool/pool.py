@@ -1,8 +1,10 @@
 """The pool: who scores a row, and in what order they learn from it."""
 
+import math
+
 import numpy as np
 
-from regretless._engine.batch import Batch
+from regretless._engine.batch import FIRST_NOTE, Batch
 from regretless._engine.growth import Regrouping
 from regretless._engine.learner import Learner, Linear
 from regretless._engine.pool.judge import Judge
@@ -15,7 +17,7 @@ from regretless._engine.pool.trackers import Trackers
 from regretless._engine.sampling import sample_weight
 from regretless._engine.scaler import Scaler
 from regretless._ground.jit import rare
-from regretless._ground.struct import Floats, Slots
+from regretless._ground.struct import Floats, Singles, Slots
 from regretless._rows import Rows, Shape
 from regretless.losses import Loss
 
@@ -28,32 +30,39 @@ class Pool(Learner):
     A row's ``heft`` is its weight over the mean weight, so the weights' own scale never matters.
     """
 
+    notes = MEMBERS
     target: TargetScale
     ladder: Ladder
     newton: Newton
     mixer: Mixer
     judge: Judge
     trackers: Trackers
+    waiting: int  # rows whose labels are late
     mean_weight: float
     noise: float  # Newton's recent mean absolute error, squared slope and stiffness
     squared_slope: float
     stiffness: float
     _loss: Loss
+    _l1: float
     _l2: float
     _scores: Floats  # (outputs, members)
     _predictions: Floats
 
-    def __init__(self, shape: Shape, loss: Loss, l2: float) -> None:
-        self._loss, self._l2, self._slots = loss, l2, shape.sparse
+    def __init__(self, shape: Shape, loss: Loss, l2: float, l1: float) -> None:
+        self._loss, self._l1, self._l2, self._slots = loss, l1, l2, shape.sparse
         self.scaler, self.target = Scaler(shape.dense), TargetScale(loss)
         self.ladder, self.newton = Ladder(shape), Newton(shape)
         self.mixer, self.judge = Mixer(loss), Judge(loss)
         self.trackers = Trackers(shape.outputs)
         self._scores, self._predictions = np.zeros((2, shape.outputs, MEMBERS))
 
+    def steady(self) -> int:
+        """The steady member. Under ``l1`` only Newton's zeros are exact, so it serves if it can."""
+        return NEWTON if self._l1 > 0 and not self.newton.overflowed else self.judge.choice()
+
     def score(self, batch: Batch, i: int, upcoming: int) -> None:
         loss, ladder, newton, target = self._loss, self.ladder, self.newton, self.target
-        rows, members, steady = batch.rows, self._scores, self.judge.choice()
+        rows, members, steady = batch.rows, self._scores, self.steady()
         self.scaler.read(rows.dense, i)
         ladder.read_dense(self.scaler)
         ladder.read_tail(rows, i, upcoming)
@@ -82,6 +91,7 @@ class Pool(Learner):
         scaler, ladder, newton = self.scaler, self.ladder, self.newton
         share = sample_weight(self.rows, 1024, 16)
         self.rows += 1
+        self.waiting = max(self.waiting - 1, 0)
         if weight != self.mean_weight:
             self.mean_weight += (weight - self.mean_weight) / self.rows
         heft = 1.0 if weight == self.mean_weight else weight / self.mean_weight
@@ -100,15 +110,20 @@ class Pool(Learner):
         self.clips += 0 if batch.repeated else clipped
         # How members fare on a wild row says nothing of the next one.
         if not (batch.repeated or clipped):
+            if len(batch.steps):
+                self.swap_issued(batch, i)
             self.mixer.update(self._scores, self._predictions, target)
             if share > 0 and self.judge.record(
                 self._scores, target, share, heft, not newton.overflowed
             ):
                 newton.restart()
                 ladder.restart_averages()
+            if len(batch.steps):
+                self.swap_issued(batch, i)
         newton.note_seats()
         newton.rows += 1
-        share = sample_weight(newton.rows, 512 * (newton.active + 1), 16) if heft < 4 else 1.0
+        share = sample_weight(newton.rows, 512 * (newton.active + 1), 16)
+        share = 1.0 if share != 1 and self.is_telling(target, heft) else share
         # A clipped value is a lie about the row, and least squares would never forget it.
         if share > 0 and not spoiled:
             self.teach_newton(target, share * heft, weight * share)
@@ -119,6 +134,22 @@ class Pool(Learner):
             if not clipped:
                 self.teach_trackers(target, heft)
         return True
+
+    def note(self, batch: Batch, i: int) -> None:
+        self.waiting += not math.isnan(batch.targets[i])
+        for k in range(len(self._scores)):
+            for m in range(MEMBERS):
+                batch.issued[k, FIRST_NOTE + m, i] = self._scores[k, m]
+
+    @rare
+    def swap_issued(self, batch: Batch, i: int) -> None:
+        """Members are judged on what they said at the time, but learn from what they say now."""
+        issued, scores = batch.issued, self._scores
+        for m in range(MEMBERS):
+            for k in range(len(scores)):
+                note = FIRST_NOTE + m
+                scores[k, m], issued[k, note, i] = issued[k, note, i], scores[k, m]
+            self._loss.respond(scores, m, self._predictions)
 
     @rare
     def rescale(self, rows: Rows, i: int, weight: float) -> bool:
@@ -152,6 +183,13 @@ class Pool(Learner):
         slope = loss.derive(scores, predictions, k, m, target)
         return slope, loss.resist(scores, predictions, k, m, target, self.noise)
 
+    def is_telling(self, target: float, heft: float) -> bool:
+        """Whether a row pulls so hard, as a rare event does, that sampling must not skip it."""
+        loss, scores, pull = self._loss, self._scores, 0.0
+        for k in range(loss.outputs(scores)):
+            pull += loss.derive(scores, self._predictions, k, NEWTON, target) ** 2
+        return heft * heft * pull > 5 * self.squared_slope * loss.outputs(scores)
+
     @rare
     def teach_newton(self, target: float, heft: float, weight: float) -> None:
         scores, outputs = self._scores, self._loss.outputs(self._scores)
@@ -180,9 +218,13 @@ class Pool(Learner):
         keep = (
             1.0 if loss.is_squared_error else ((newton.solved_at + 8) / (newton.rows + 8)) ** 0.25
         )
-        newton.solve(
-            self.scaler, self.ladder, ridge * self.mean_weight, self._l2 * self.mean_weight, keep
-        )
+        mean_weight = self.mean_weight
+        newton.set_prior(self.scaler, self.ladder, ridge * mean_weight, self._l2 * mean_weight)
+        if self._l1 > 0:
+            newton.solve_lasso(self.scaler, self._l1 * mean_weight)
+        else:
+            newton.solve()
+        newton.fade(keep)
 
     def teach_ladder(self, rows: Rows, target: float, heft: float) -> None:
         ladder, scale, outputs = self.ladder, self.target, self._loss.outputs(self._scores)
@@ -192,17 +234,19 @@ class Pool(Learner):
                 slope, stiffness = self.gradient(k, rung, target)
                 ladder._slopes[k, rung] = heft * slope * per_slope
                 ladder._stiffness[k, rung] = heft * stiffness * scale.unit * per_slope
-        ladder.update(rows, outputs, scale.spread)
+        # Late gradients are stale, and theory divides the step by the root of the lag.
+        unit = scale.spread / math.sqrt(1 + self.waiting) if self.waiting else scale.spread
+        ladder.update(rows, outputs, unit)
         if self._l2 > 0:
-            ladder.penalise(self.scaler, outputs, self._l2 * scale.unit * per_slope, scale.spread)
+            ladder.penalise(self.scaler, outputs, self._l2 * scale.unit * per_slope, unit)
 
     def teach_trackers(self, target: float, heft: float) -> None:
         for k in range(self._loss.outputs(self._scores)):
-            steady = self._scores[k, self.judge.choice()] - self.target.base
+            steady = self._scores[k, self.steady()] - self.target.base
             for m in range(FIRST_TRACKER, MIXED):
                 slope, stiffness = self.gradient(k, m, target)
                 self.trackers.update(
-                    k, m - FIRST_TRACKER, steady, heft * slope, heft * stiffness, self.stiffness
+                    k, m - FIRST_TRACKER, steady, heft * slope, heft * stiffness, self.stiffness, self.waiting
                 )
 
     def reserve(self, batch: Batch) -> None:
@@ -219,10 +263,10 @@ class Pool(Learner):
     def is_settled(self) -> bool:
         newton = self.newton
         enough = newton.rows >= 200 * (newton.active + 1)
-        return enough and not newton.overflowed and self.judge.choice() == NEWTON
+        return enough and not newton.overflowed and self.steady() == NEWTON
 
     def head_model(self) -> Linear:
-        scaler, scale, steady = self.scaler, self.target, self.judge.choice()
+        scaler, scale, steady = self.scaler, self.target, self.steady()
         if steady == NEWTON:
             head = self.newton._head
             weights = np.zeros((self.ladder._head, len(self._scores)))
@@ -230,13 +274,33 @@ class Pool(Learner):
             at_centre = scale.base + weights[0] + scaler.mean @ weights[1:]
             per_unit = weights[1:]
         else:
-            weights = scale.unit * self.ladder.head_average(steady - MIXED)
+            weights = self.averaged(
+                self.ladder.cells[: self.ladder._head], scaler.gain * scaler.inverse_unit
+            )
             at_centre, per_unit = scale.anchor + weights[0], weights[1:] * scaler.gain[:, None]
         return Linear(scaler.centres(), at_centre, per_unit * scaler.inverse_unit[:, None])
 
+    def averaged(self, cells: Singles, gains: Floats) -> Floats:
+        """The steady rung's weights on standardised features, the last of which have ``gains``.
+
+        Under ``l1`` each shrinks as it would in the lasso if the features were uncorrelated.
+        """
+        rung, scale = self.steady() - MIXED, self.target
+        weights = scale.unit * self.ladder.average(cells, rung)
+        if self._l1 > 0 and len(gains):
+            last = slice(len(cells) - len(gains), None)
+            noise = self.ladder.rows * self.squared_slope / scale.slope_unit**2
+            curvature = self.stiffness * self.ladder.squares(cells[last], 0) / (noise + 1e-300)
+            with np.errstate(over="ignore"):
+                cut = self._l1 * gains[:, None] / (curvature + 1e-300)
+            weights[last] = np.sign(weights[last]) * np.maximum(np.abs(weights[last]) - cut, 0)
+        return weights
+
     def tail_weights(self, slots: Slots | slice) -> Floats:
-        if (steady := self.judge.choice()) != NEWTON:
-            return self.target.unit * self.ladder.tail_average(slots, steady - MIXED)
+        if self.steady() != NEWTON:
+            cells = self.ladder.cells[self.ladder._head :][slots]
+            gains = self.ladder.gains(cells)
+            return self.averaged(cells, gains) * gains[:, None]
         seated = self.newton.weights[:, self.newton._head :].T
         wanted = np.arange(self._slots)[slots] if isinstance(slots, slice) else slots
         weights = np.zeros((len(wanted), len(self._scores)))

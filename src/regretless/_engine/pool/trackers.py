@@ -31,10 +31,13 @@ class Trackers(Struct):
         return steady + fields[k, tracker, _OFFSET] + fields[k, tracker, _BOOST] * swing
 
     def update(
-        self, k: int, tracker: int, steady: float, slope: float, stiffness: float, usual: float
+        self, k: int, tracker: int, steady: float, slope: float, stiffness: float, usual: float, lag: int
     ) -> None:
-        """``usual`` is the mean stiffness. Adding this row's damps the step."""
-        fields, step = self.fields, self._steps[tracker]
+        """``usual`` is the mean stiffness. Adding this row's damps the step.
+
+        With labels ``lag`` rows late, only slower changes can be followed in time.
+        """
+        fields, step = self.fields, self._steps[tracker] / (1 + lag)
         swing = steady - fields[k, tracker, _LEVEL]
         rate = step / (usual + step * stiffness + 1e-300)
         fields[k, tracker, _OFFSET] -= rate * slope
