@@ -64,14 +64,19 @@ def test_one_wild_cell_barely_harms_later_rows(housing, row):
         assert np.linalg.norm((played - y)[later]) < 1.02 * np.linalg.norm((clean - y)[later])
 
 
-def test_fit_on_adult(data):
+@pytest.fixture(scope="module")
+def adult(data):
     def read(part):
         text = gzip.decompress((data / f"streams/adult-{part}.csv.gz").read_bytes())
         text = text.replace(b", ", b",").replace(b"K.", b"K").strip()
         table = pl.read_csv(text, has_header=False).to_pandas()
         return table.iloc[:, :-1], table.iloc[:, -1]
 
-    (X, y), (X_test, y_test) = read("train"), read("test")
+    return read("train"), read("test")
+
+
+def test_fit_on_adult(adult):
+    (X, y), (X_test, y_test) = adult
     numbers = compose.make_column_selector(dtype_include="number")
     encode = compose.make_column_transformer(
         (preprocessing.StandardScaler(), numbers),
@@ -96,3 +101,55 @@ def test_fit_on_segment(data):
         m.fit(X[~held], y[~held]).score(X[held], y[held]) for m in (rl.Classifier(), peer)
     )
     assert ours >= theirs - 0.02
+
+
+@pytest.fixture(scope="module")
+def bike(data):
+    text = gzip.decompress((data / "streams/bike_hour.csv.gz").read_bytes()).replace(b" ", b"")
+    table = pl.read_csv(text, infer_schema_length=None).drop_nulls("cnt")
+    return table.drop("cnt", "casual", "registered", "dteday"), table["cnt"].to_numpy()
+
+
+def hourly(**options):
+    return rl.Regressor("poisson", categorical=["hr"], interact=[("hr", "workingday")], **options)
+
+
+def test_bike_with_hours_crossed(bike):
+    table, y = bike
+    assert metrics.root_mean_squared_error(y, hourly().learn(table, y)) <= 47
+
+
+def test_bike_with_late_labels_beats_vowpal_wabbit_and_covers_every_hour(bike):
+    (table, y), model = bike, hourly(delay=24)._started().model
+    ends = np.empty((len(y), 2))
+    played = model.learn(model.prepare(table, y), intervals=(0.9, ends))[:, 0]
+    covered = (ends[:, 0] <= y) & (y <= ends[:, 1])
+    assert metrics.root_mean_squared_error(y, played) < 60.3
+    assert played.min() > 0
+    assert 0.88 <= covered.mean() <= 0.92
+    assert min(covered[table["hr"] == hour].mean() for hour in range(24)) >= 0.85
+
+
+def test_adult_with_bins(adult):
+    (X, y), (X_test, y_test) = adult
+    model = rl.Classifier(bins=16).partial_fit(X, y)
+    assert metrics.log_loss(y_test, model.predict_proba(X_test)) <= 0.295
+    capital_gain = X.columns[10]
+    assert capital_gain in model.explain(X_test).iloc[:, 1:].abs().mean().nlargest(4)
+
+
+def test_insurance_with_exposure(data):
+    table = pl.read_csv(data / "streams/insurance_car.csv.gz", infer_schema_length=None)
+    y, exposure = table["numclaims"].to_numpy(), table["exposure"].to_numpy()
+    table = table.drop("numclaims", "exposure", "clm", "claimcst0")
+    X, test = table.to_dummies(pl.selectors.string()).to_numpy(), np.arange(len(y)) % 4 == 0
+    peer = linear_model.PoissonRegressor(alpha=1e-4, solver="newton-cholesky")
+    peer.fit(X[~test], (y / exposure)[~test], exposure[~test])
+    model = rl.Regressor().partial_fit(table.filter(~test), y[~test], exposure=exposure[~test])
+    ours, theirs = model.predict(table, exposure=exposure), peer.predict(X) * exposure
+    deviance = metrics.mean_poisson_deviance
+    counts = (
+        rl.Regressor().partial_fit(table, y, exposure=exposure).predict(table, exposure=exposure)
+    )
+    assert counts.sum() / exposure.sum() == pytest.approx(0.155, rel=0.02)
+    assert deviance(y[test], ours[test]) <= 1.005 * deviance(y[test], theirs[test])

@@ -9,8 +9,9 @@ from regretless._rows import Rows
 
 #: What a turn does with its row. A late label splits ``BOTH`` in two.
 BOTH, ISSUE, LEARN = range(3)
-#: ``issued`` holds a row's score, prediction and steady score, and from here its learner's notes.
-FIRST_NOTE = 3
+#: ``issued`` holds a row's score, prediction and steady score, then two expected errors, and then
+#: its learner's notes.
+FIRST_ERROR, FIRST_NOTE = 3, 5
 _NONE, _NO_STEPS, _NOTHING_ISSUED = np.empty(0), np.empty(0, np.int64), np.empty((0, 0, 0))
 
 
@@ -70,7 +71,7 @@ class Batch(Struct):
 
     def restore_issued(self) -> None:
         if len(self.steps):
-            fields = self.issued[:, :FIRST_NOTE].transpose(1, 0, 2)
+            fields = self.issued[:, :FIRST_ERROR].transpose(1, 0, 2)
             self.scores[:], self.predictions[:], self.steady_scores[:] = fields
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from regretless._engine.batch import ISSUE, LEARN, Batch
+from regretless._engine.batch import FIRST_ERROR, ISSUE, LEARN, Batch
 from regretless._engine.quantile import Quantiles
 from regretless._engine.sampling import sample_weight
 from regretless._engine.scaler import Scaler
@@ -58,15 +58,17 @@ class Intervals(Struct):
             total += self.tail[rows.slots[e], _WEIGHT + model] * _bounded(rows.values[e])
         return self.level[model] * exp(min(max(total, -20.0), 20.0))
 
-    def learn(self, rows: Rows, i: int, model: int, error: float) -> None:
+    def learn(self, rows: Rows, i: int, model: int, error: float, issued: float) -> None:
+        """``issued`` is the size that was expected when the row was predicted, or 0 for now."""
         if self.level[model] == 0:
             self.level[model] = error
             return
         ratio, levels = error / (self.size(rows, i, model) + 1e-300), len(self._tails)
+        surprise = error / issued if issued > 0 else ratio
         pace = max(1 / (self.quantiles.seen[model * levels] + 10), 0.002)
         for level in range(levels):
             tail = self._tails[level]
-            self.quantiles.update(model * levels + level, ratio, tail, min(pace / tail, 0.5))
+            self.quantiles.update(model * levels + level, surprise, tail, min(pace / tail, 0.5))
         push = min(ratio, _WILD) - 1
         self.level[model] *= 1 + max(2 * pace, 0.01) * push
         # The first errors can be out by orders of magnitude, and so can those after a change.
@@ -115,8 +117,10 @@ def calibrate(intervals: Intervals, batch: Batch) -> None:
         i, step = batch.order[turn], batch.step(turn)
         teaches = step != ISSUE and not math.isnan(batch.targets[i])
         share = sample_weight(intervals.rows, 16384, 16) if teaches else 0.0
-        if share > 0 or wanted:
+        if share > 0 or wanted or step == ISSUE:
             intervals.scaler.read(rows.dense, i)
+        for model in range(2 if step == ISSUE else 0):
+            batch.issued[0, FIRST_ERROR + model, i] = intervals.size(rows, i, model)
         if wanted and step != LEARN:
             model = STEADY if batch.wants_steady else LIVE
             batch.half_widths[i] = intervals.half_width(rows, i, model, batch.level)
@@ -126,7 +130,8 @@ def calibrate(intervals: Intervals, batch: Batch) -> None:
             steady = intervals._loss.predict(batch.steady_scores[0, i])
             for model in range(2):
                 prediction = batch.predictions[0, i] if model == LIVE else steady
-                intervals.learn(rows, i, model, units * abs(prediction - batch.targets[i]))
+                issued = batch.issued[0, FIRST_ERROR + model, i] if step == LEARN else 0.0
+                intervals.learn(rows, i, model, units * abs(prediction - batch.targets[i]), issued)
         if share > 0:
             intervals.scaler.absorb(rows.dense, i, share)
         intervals.rows += teaches

@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 MOST_COLUMNS = 100_000
 MOST_SPARSE_COLUMNS = 1 << 26
 
-_DAY_PARTS: tuple[str, ...] = ("year", "month", "day", "weekday", "hour")
+_DAY_PARTS: tuple[str, ...] = ("month", "weekday", "hour")
 #: The categories that a date of each format expands to.
 CALENDAR = dict.fromkeys(("ymd", "dmy", "mdy"), _DAY_PARTS)
-CALENDAR |= {"ym": _DAY_PARTS[:2], "my": _DAY_PARTS[:2], "time": ("hour",)}
+CALENDAR |= {"ym": ("month",), "my": ("month",), "time": ("hour",)}
 
 
 @dataclass(frozen=True)

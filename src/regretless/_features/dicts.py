@@ -24,7 +24,7 @@ from regretless._rows import Rows
 #: After that it is a sparse feature, so that a bag of words costs only its own size.
 _LATE_DENSE = 64
 _MOST_REMEMBERED = 50_000  # text values whose slot the shortcut keeps, per column
-_PLAIN, _DATE_OR_PROSE = Recipe(), re.compile(r"\d[-/.: ]+\w+[-/.:, ]|\d:\d|(?:\S+\s+){3}\S")
+_PLAIN, _DATE_OR_PROSE = Recipe(), re.compile(r"\d[-/.: ]+\w+[-/.:, ]|\d:\d|(?:\S+\s+){7}\S")
 
 
 class Record(NamedTuple):

@@ -46,7 +46,10 @@ def is_prose(column: pl.Series) -> bool:
         return False
     sample = trimmed(column.head(_SAMPLE_ROWS)).drop_nulls()
     spaces = sample.str.count_matches(r"\s+").sum()
-    return len(sample) > 0 and spaces >= 3 * len(sample) and 2 * sample.n_unique() > len(sample)
+    fewest = 3 if len(sample) >= 20 else 7  # a few rows cannot show whether values repeat
+    return (
+        len(sample) > 0 and spaces >= fewest * len(sample) and 2 * sample.n_unique() > len(sample)
+    )
 
 
 def split_words(column: pl.Series, name: str) -> Words:

@@ -5,6 +5,7 @@ import numpy as np
 from regretless._engine.batch import FIRST_NOTE, Batch
 from regretless._engine.growth import Regrouping
 from regretless._engine.learner import Learner, Linear
+from regretless._engine.pool.ladder import DENSE_SCALE
 from regretless._engine.pool.members import MEMBERS, MIXED
 from regretless._engine.pool.mixer import Mixer
 from regretless._engine.pool.pool import Pool
@@ -45,13 +46,14 @@ class Keyed(Learner):
     _predictions: Floats
 
     def __init__(self, shape: Shape, loss: Loss, shared: Pool) -> None:
-        self.shared, self.scaler, self.mixer = shared, shared.scaler, Mixer(loss)
+        self.shared, self.scaler, self.mixer = shared, shared.scaler, Mixer(loss, shape.outputs)
         self._loss, self._slots = loss, shape.sparse
         self._features = size = 1 + min(shape.dense, MOST_SLOPES)
         self.weights = np.zeros((shape.groups, shape.outputs, size * _GUESSES), np.float32)
         triangle = size * (size + 1) // 2 * _GUESSES
         self.explained = np.zeros((shape.groups, shape.outputs, triangle), np.float32)
-        self._priors = np.array([_INTERCEPT_PRIORS] + [_SLOPE_PRIORS] * (size - 1), np.float32)
+        slopes = tuple(prior / DENSE_SCALE**2 for prior in _SLOPE_PRIORS)
+        self._priors = np.array([_INTERCEPT_PRIORS] + [slopes] * (size - 1), np.float32)
         self._gains, self._lanes = np.zeros_like(self._priors), np.zeros((2, _GUESSES), np.float32)
         self._scores, self._predictions = np.zeros((2, shape.outputs, MIXED))
         self.standings = np.zeros(_GUESSES)
@@ -102,7 +104,7 @@ class Keyed(Learner):
             self.teach(group, k, target, heft)
         if len(batch.steps):
             self.recall(batch, i)
-        self.mixer.update(self._scores, self._predictions, target)
+        self.mixer.update(self._predictions, target, heft * shared.caution())
         fade = 1 - 4 / (self.rows + 4)
         for guess in range(_GUESSES):
             value = heft * loss.total(self._scores, guess, target)
@@ -156,7 +158,7 @@ class Keyed(Learner):
 
     def group_shares(self, rows: Rows) -> Floats:
         scaler, slopes = self.scaler, slice(self._features - 1)
-        gain = (scaler.gain * scaler.inverse_unit)[slopes]
+        gain = (DENSE_SCALE * scaler.gain * scaler.inverse_unit)[slopes]
         standard = np.nan_to_num((rows.dense[:, slopes] - scaler.centres()[slopes]) * gain)
         features = np.column_stack([np.ones(len(rows)), standard]) * (rows.groups >= 0)[:, None]
         weights = self.weights[:, :, self.best() :: _GUESSES][rows.groups]

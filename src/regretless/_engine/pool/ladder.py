@@ -15,6 +15,8 @@ from regretless._rows import Rows, Shape
 
 RUNGS = lanes.WIDTH
 BASE_STEPS = (0.3, 2.0, 14.0, 100.0)
+#: Numbers move more gently than categories: they are in every row, and often move together.
+DENSE_SCALE = 0.25
 
 # A cell is one cache line of 16 float32: three fields of four lanes, then a slot's gain and, under
 # a penalty, its count of rows. The gain is negative while it rests on one value, which may be wild.
@@ -66,7 +68,7 @@ class Ladder(Slotted):
     def read_dense(self, scaler: Scaler) -> None:
         values, deviations, gain = self._values, scaler._deviations, scaler.gain
         for j in range(len(gain)):
-            values[1 + j] = deviations[j] * gain[j]
+            values[1 + j] = deviations[j] * gain[j] * DENSE_SCALE
 
     def read_tail(self, rows: Rows, i: int, upcoming: int) -> None:
         """Scale each entry by the largest size that its slot has shown."""
@@ -152,7 +154,9 @@ class Ladder(Slotted):
         for e in range(1, self._count):
             place = places[e]
             if e < self._head:
-                pull = strength * (scaler.gain[e - 1] * scaler.inverse_unit[e - 1]) ** 2
+                pull = (
+                    strength * (DENSE_SCALE * scaler.gain[e - 1] * scaler.inverse_unit[e - 1]) ** 2
+                )
             else:
                 cells[place, 0, _HITS] += 1
                 pull = strength * cells[place, 0, _GAIN] ** 2 * self.rows / cells[place, 0, _HITS]

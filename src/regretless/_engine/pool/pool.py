@@ -8,7 +8,7 @@ from regretless._engine.batch import FIRST_NOTE, Batch
 from regretless._engine.growth import Regrouping
 from regretless._engine.learner import Learner, Linear
 from regretless._engine.pool.judge import Judge
-from regretless._engine.pool.ladder import RUNGS, Ladder
+from regretless._engine.pool.ladder import DENSE_SCALE, RUNGS, Ladder
 from regretless._engine.pool.members import FIRST_TRACKER, MEMBERS, MIXED, NEWTON
 from regretless._engine.pool.mixer import Mixer
 from regretless._engine.pool.newton import Newton
@@ -52,7 +52,7 @@ class Pool(Learner):
         self._loss, self._l1, self._l2, self._slots = loss, l1, l2, shape.sparse
         self.scaler, self.target = Scaler(shape.dense), TargetScale(loss)
         self.ladder, self.newton = Ladder(shape), Newton(shape)
-        self.mixer, self.judge = Mixer(loss), Judge(loss)
+        self.mixer, self.judge = Mixer(loss, shape.outputs), Judge(loss)
         self.trackers = Trackers(shape.outputs)
         self._scores, self._predictions = np.zeros((2, shape.outputs, MEMBERS))
 
@@ -112,7 +112,7 @@ class Pool(Learner):
         if not (batch.repeated or clipped):
             if len(batch.steps):
                 self.swap_issued(batch, i)
-            self.mixer.update(self._scores, self._predictions, target)
+            self.mixer.update(self._predictions, target, heft * self.caution())
             if share > 0 and self.judge.record(
                 self._scores, target, share, heft, not newton.overflowed
             ):
@@ -122,12 +122,12 @@ class Pool(Learner):
                 self.swap_issued(batch, i)
         newton.note_seats()
         newton.rows += 1
-        share = sample_weight(newton.rows, 512 * (newton.active + 1), 16)
+        share = sample_weight(newton.rows, 32768 + 512 * newton.active, 16)
         share = 1.0 if share != 1 and self.is_telling(target, heft) else share
         # A clipped value is a lie about the row, and least squares would never forget it.
         if share > 0 and not spoiled:
             self.teach_newton(target, share * heft, weight * share)
-        if newton.is_due() or (is_last and batch.ends_fit):
+        if newton.is_due() or heft > 100 or (is_last and batch.ends_fit):
             self.refit()
         if self.target.spread > 0:
             self.teach_ladder(rows, target, heft)
@@ -183,6 +183,10 @@ class Pool(Learner):
         slope = loss.derive(scores, predictions, k, m, target)
         return slope, loss.resist(scores, predictions, k, m, target, self.noise)
 
+    def caution(self) -> float:
+        """Late feedback is stale, and theory divides the step by the root of the lag."""
+        return 1 / math.sqrt(1 + self.waiting) if self.waiting else 1.0
+
     def is_telling(self, target: float, heft: float) -> bool:
         """Whether a row pulls so hard, as a rare event does, that sampling must not skip it."""
         loss, scores, pull = self._loss, self._scores, 0.0
@@ -234,8 +238,7 @@ class Pool(Learner):
                 slope, stiffness = self.gradient(k, rung, target)
                 ladder._slopes[k, rung] = heft * slope * per_slope
                 ladder._stiffness[k, rung] = heft * stiffness * scale.unit * per_slope
-        # Late gradients are stale, and theory divides the step by the root of the lag.
-        unit = scale.spread / math.sqrt(1 + self.waiting) if self.waiting else scale.spread
+        unit = scale.spread * self.caution()
         ladder.update(rows, outputs, unit)
         if self._l2 > 0:
             ladder.penalise(self.scaler, outputs, self._l2 * scale.unit * per_slope, unit)
@@ -246,7 +249,13 @@ class Pool(Learner):
             for m in range(FIRST_TRACKER, MIXED):
                 slope, stiffness = self.gradient(k, m, target)
                 self.trackers.update(
-                    k, m - FIRST_TRACKER, steady, heft * slope, heft * stiffness, self.stiffness, self.waiting
+                    k,
+                    m - FIRST_TRACKER,
+                    steady,
+                    heft * slope,
+                    heft * stiffness,
+                    self.stiffness,
+                    self.waiting,
                 )
 
     def reserve(self, batch: Batch) -> None:
@@ -274,10 +283,11 @@ class Pool(Learner):
             at_centre = scale.base + weights[0] + scaler.mean @ weights[1:]
             per_unit = weights[1:]
         else:
+            gain = DENSE_SCALE * scaler.gain
             weights = self.averaged(
-                self.ladder.cells[: self.ladder._head], scaler.gain * scaler.inverse_unit
+                self.ladder.cells[: self.ladder._head], gain * scaler.inverse_unit
             )
-            at_centre, per_unit = scale.anchor + weights[0], weights[1:] * scaler.gain[:, None]
+            at_centre, per_unit = scale.anchor + weights[0], weights[1:] * gain[:, None]
         return Linear(scaler.centres(), at_centre, per_unit * scaler.inverse_unit[:, None])
 
     def averaged(self, cells: Singles, gains: Floats) -> Floats:
@@ -289,8 +299,9 @@ class Pool(Learner):
         weights = scale.unit * self.ladder.average(cells, rung)
         if self._l1 > 0 and len(gains):
             last = slice(len(cells) - len(gains), None)
-            noise = self.ladder.rows * self.squared_slope / scale.slope_unit**2
-            curvature = self.stiffness * self.ladder.squares(cells[last], 0) / (noise + 1e-300)
+            # Against the intercept's, a feature's squared gradients give its mean square.
+            constant = self.ladder.squares(self.ladder.cells[:1], rung) + 1e-300
+            curvature = self.stiffness * self.ladder.squares(cells[last], rung) / constant
             with np.errstate(over="ignore"):
                 cut = self._l1 * gains[:, None] / (curvature + 1e-300)
             weights[last] = np.sign(weights[last]) * np.maximum(np.abs(weights[last]) - cut, 0)
