@@ -27,13 +27,16 @@ def hints(model: Supervised, strongest: list[Influence], unexplained: float) -> 
         )
     if ids := counters + _never_repeating(model):
         found.append(f"{_listed(ids)}: looks like an ID. If so, leave it out (--ignore).")
-    if strongest and unexplained < 0.01:
-        leaders = [c.name for c in strongest if c.importance > strongest[0].importance / 10]
-        if len(leaders) <= 3:
-            found.append(
-                f"{_listed(leaders)}: gives the target almost exactly. If that is a copy, or not "
-                "known when predicting, leave it out (--ignore)."
-            )
+    top, ledger = strongest[0].importance if strongest else 0.0, model.stream.ledger
+    leaders = [column.name for column in strongest if column.importance > top / 10]
+    # The first rows weigh on ``unexplained``, so a short run is also judged in other ways.
+    alone = len(strongest) > 1 and strongest[1].importance < top / 1000 and unexplained < 0.1
+    flawless = ledger.weight - ledger.right < 5 * len(model.classes.labels) and unexplained < 0.1
+    if 0 < len(leaders) <= 3 and (unexplained < 0.01 or alone or flawless):
+        found.append(
+            f"{_listed(leaders)}: gives the target almost exactly. If that is a copy, or not "
+            "known when predicting, leave it out (--ignore)."
+        )
     return found
 
 

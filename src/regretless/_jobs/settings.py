@@ -117,7 +117,8 @@ class Settings:
             name: facts[name] and part_named(facts[name]["name"], family, **facts[name]["settings"])
             for name, family in (("loss", losses), ("rule", rules), ("domain", domains))
         }
-        return cls.resolve(**facts | parts | {"recipe": Recipe.of(**facts["recipe"])})
+        parts["recipe"] = Recipe.of(**facts["recipe"])
+        return cls.resolve(**facts | parts)
 
 
 def part_named(name: str, family: ModuleType, /, *values: float, **settings: float) -> Any:
