@@ -13,9 +13,9 @@ import numpy as np
 
 from regretless._features.columns import Columns
 from regretless._features.encoder import Encoder, Feature
-from regretless._features.entries import FLAG
 from regretless._features.hashing import column_key, value_key
 from regretless._features.recipe import Recipe
+from regretless._features.sources import FLAG
 from regretless._features.values import as_number, as_text, is_gap
 from regretless._ground.errors import InputError, RowError, quoted
 from regretless._rows import Rows

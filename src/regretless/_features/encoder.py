@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from regretless._features.bins import NO_BIN, Bins
 from regretless._features.columns import Block, Columns
-from regretless._features.entries import FLAG, Source, cross, flatten, number_source
 from regretless._features.groups import Groups
 from regretless._features.hashing import NO_KEY, PADDING, column_key, combine
+from regretless._features.sources import FLAG, Source, cross, flatten, number_source
 from regretless._features.vocabulary import NAMED, Vocabulary
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Arrays, Floats, Integers, Mask

@@ -88,7 +88,8 @@ class Judge(Struct):
         self.usual_lag += share * excess
         self.lag_variance = (1 - share) * (self.lag_variance + share * excess * excess)
         self.rows += self.block_rows
-        if self.alarm <= 20 + self.rows * (0.01 + math.sqrt(self.lag_variance) / 4):
+        streakiness = max(self.usual_lag, 0.0) + math.sqrt(self.lag_variance)
+        if self.alarm <= 20 + self.rows * (0.01 + streakiness / 4):
             return False
         self.rows, self.alarm, self.blocks = 0.0, 0.0, 0
         return True
