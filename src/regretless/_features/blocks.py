@@ -48,6 +48,10 @@ def _as_array(data: Any) -> Any:
     if array.ndim != 2:
         advice = "Reshape your data into one row for each example"
         raise InputError(f"X must have two dimensions, and it has {array.ndim}. {advice}")
+    if array.shape[1] == 0:
+        raise InputError(
+            f"X has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required."
+        )
     if array.dtype.kind == "c":
         raise InputError("Complex data not supported")
     # NumPy turns a list that mixes numbers and text into text throughout.

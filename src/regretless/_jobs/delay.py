@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from regretless._engine.batch import FIRST_NOTE, ISSUE, LEARN, Batch
-from regretless._engine.growth import Regrouping
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Arrays, Floats
+from regretless._jobs.targets import Classes
 from regretless._rows import Rows, Shape
 
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -84,10 +84,10 @@ class Waiting:
         self.targets, self.weights = batch.targets[left], batch.weights[left]
         self.issued = batch.issued[:, :, left]
 
-    def regroup(self, outputs: Regrouping, targets: dict[float, float]) -> None:
+    def regroup(self, new: Classes, old: Classes) -> None:
         if len(self.rows):
-            self.issued = outputs.apply(self.issued, 0)
-            self.targets = np.array([targets[target] for target in self.targets])
+            self.issued = new.regrouping(old).apply(self.issued, 0)
+            self.targets = new.translate(self.targets, old)
 
     def state(self) -> Arrays:
         own = {

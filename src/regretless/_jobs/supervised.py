@@ -199,8 +199,7 @@ class Supervised:
                 self.stream.regroup(classes.regrouping(self.classes))
                 stream.inherit(self.stream)
                 if self.waiting:
-                    moved = {old: classes.targets[c] for c, old in self.classes.targets.items()}
-                    self.waiting.regroup(classes.regrouping(self.classes), moved)
+                    self.waiting.regroup(classes, self.classes)
             self.classes, self._shape, self.stream = classes, shape, stream
 
     def restart(self) -> None:

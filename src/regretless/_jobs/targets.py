@@ -137,6 +137,13 @@ class Classes:
             return np.add(encoded, targets[0], out=encoded)
         return np.array(targets, float).take(labelled.codes)
 
+    def translate(self, targets: Floats, old: "Classes") -> Floats:
+        """Targets that were encoded for the ``old`` classes."""
+        if old is self:
+            return targets
+        own = np.array([self.targets[label] for label in old.labels])
+        return own[np.searchsorted(list(old.targets.values()), targets)]
+
     def regrouping(self, old: "Classes") -> Regrouping:
         """How a model of the ``old`` classes becomes one of these."""
         places = [self.labels.index(label) for label in old.labels]
