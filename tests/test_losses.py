@@ -12,7 +12,7 @@ from regretless._ground.jit import kernel
 from regretless._ground.maths import exp
 
 KINDS = [getattr(rl.losses, name) for name in rl.losses.__all__]
-LOSSES = [kind() for kind in KINDS if not kind.__abstractmethods__]
+LOSSES = [k() for k in KINDS if issubclass(k, rl.losses.Loss) and not k.__abstractmethods__]
 
 
 def points(loss):

@@ -7,6 +7,7 @@ import numpy as np
 
 from regretless._ground.struct import Floats
 from regretless.domains._base import Domain
+from regretless.domains._quadratic import Quadratic
 
 
 @dataclass
@@ -27,6 +28,12 @@ class Box(Domain):
     def support(self, direction: Floats) -> float:
         return float(np.maximum(self.low * direction, self.high * direction).sum())
 
+    def radius_from(self, point: Floats) -> float:
+        return float(np.linalg.norm(np.maximum(point - self.low, self.high - point)))
+
+    def centre(self, dim: int) -> Floats:
+        return np.full(dim, float(self.clip(0.0)))
+
     def least_squares(self, matrix: Floats, target: Floats) -> Floats:
         from scipy.optimize import lsq_linear  # slow to import, and only this needs it
 
@@ -37,3 +44,6 @@ class Box(Domain):
 
     def clip(self, weight: float) -> float:
         return min(max(weight, self.low), self.high)
+
+    def minimise(self, quadratic: Quadratic, point: Floats) -> None:
+        quadratic.over_polytope(point, self.low, self.high, math.inf)

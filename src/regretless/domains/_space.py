@@ -7,6 +7,7 @@ import numpy as np
 
 from regretless._ground.struct import Floats
 from regretless.domains._base import Domain
+from regretless.domains._quadratic import Quadratic
 
 
 @dataclass
@@ -22,6 +23,12 @@ class Space(Domain):
     def support(self, direction: Floats) -> float:
         return math.inf if direction.any() else 0.0
 
+    def radius_from(self, point: Floats) -> float:
+        return math.inf
+
+    def centre(self, dim: int) -> Floats:
+        return np.zeros(dim)
+
     def least_squares(self, matrix: Floats, target: Floats) -> Floats:
         lengths = np.linalg.norm(matrix, axis=0)
         lengths[lengths == 0] = 1  # equal column lengths, so that units do not decide the rank
@@ -29,3 +36,6 @@ class Space(Domain):
 
     def describe(self) -> str:
         return "of any size"
+
+    def minimise(self, quadratic: Quadratic, point: Floats) -> None:
+        quadratic.over_ball(point, math.inf)
