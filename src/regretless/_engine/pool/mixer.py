@@ -8,6 +8,7 @@ from regretless._engine.pool.members import MIXED
 from regretless._ground.maths import exp
 from regretless._ground.struct import Floats, Struct
 from regretless.losses import Loss
+from regretless.rules._share import fixed_share
 
 _MEMORY = 200  # rows over which the scale of the loss is averaged
 
@@ -53,9 +54,4 @@ class Mixer(Struct):
             rate = 1 / (4 * self.recent_loss + 1e-300)
             for m in range(MIXED):
                 weights[m] *= exp(rate * (least - losses[m]))
-        total, share = 0.0, 1 / (self.rows + 1)
-        for m in range(MIXED):
-            total += weights[m]
-        keep = (1 - share) / total
-        for m in range(MIXED):
-            weights[m] = keep * weights[m] + share / MIXED
+        fixed_share(weights, MIXED, 1 / (self.rows + 1))
