@@ -1,0 +1,138 @@
+"""The options of ``blend`` and ``invest``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import BadParameter, Option
+
+from regretless._cli.commands.options import (
+    MODEL,
+    Decimal,
+    Encoding,
+    File,
+    Header,
+    Json,
+    Names,
+    Quiet,
+    Separator,
+    read_options,
+)
+
+Ignore = Annotated[Names, Option(metavar="A,B", help="Columns to leave out.")]
+Keep = Annotated[Names, Option(metavar="A,B", help="Columns to copy to the output CSV.")]
+Model = Annotated[Path | None, Option(metavar="M", help="Save here. An existing model is resumed.")]
+Plot = Annotated[Path | None, Option(metavar="OUT.png", help="Draw this run, as PNG, SVG or PDF.")]
+NoCheck = Annotated[
+    bool, Option("--no-check", help="Use every numeric column, however implausible it looks.")
+]
+
+
+def blend(
+    file: File,
+    target: Annotated[
+        str | None, Option(metavar="COL", help="The outcome: a name, or a position from 1.")
+    ] = None,
+    ignore: Ignore = None,
+    model: Model = None,
+    predictions: Annotated[
+        Path | None,
+        Option(metavar="OUT.csv", help="Write each row's blend, made before learning it."),
+    ] = None,
+    keep: Keep = None,
+    weights: Annotated[
+        bool, Option("--weights", help="Add each expert's weight to --predictions.")
+    ] = False,
+    plot: Plot = None,
+    json: Json = False,
+    quiet: Quiet = False,
+    loss: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="squared, absolute, percentage, pinball:LEVEL or log.", **MODEL
+        ),
+    ] = None,
+    rule: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="mlpoly, boa, adahedge, hedge:STEP, fixedshare:STEP,SHARE, softbayes or "
+            "aggregating:LOW,HIGH.",
+            **MODEL,
+        ),
+    ] = None,
+    gradient_trick: Annotated[
+        bool | None,
+        Option(help="Compete with the best mixture, and not only the best expert.", **MODEL),
+    ] = None,
+    delay: Annotated[
+        int | None, Option(metavar="N", help="Learn each target only N rows later.", **MODEL)
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="COL", help="Separate weights for each value.", **MODEL)
+    ] = None,
+    no_check: NoCheck = False,
+    separator: Separator = None,
+    header: Header = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+) -> None:
+    """Combine the forecast columns of FILE into one, learning from each outcome."""
+    if (keep or weights) and not predictions:
+        raise BadParameter("--keep and --weights add columns to it", param_hint="--predictions")
+    from regretless._cli.blend import Request, run
+    from regretless._cli.mixing import Outputs
+
+    request = Request(
+        target, ignore or [], keep or [], weights, loss, rule, gradient_trick, delay, by,
+        not no_check,
+    )  # fmt: skip
+    options = read_options(separator, header, encoding, decimal)
+    run(file, options, request, Outputs(model, predictions, plot, json, quiet))
+
+
+def invest(
+    file: File,
+    prices: Annotated[bool, Option("--prices", help="The columns are prices.")] = False,
+    ratios: Annotated[
+        bool, Option("--ratios", help="The columns are each price over the one before.")
+    ] = False,
+    ignore: Ignore = None,
+    model: Model = None,
+    allocations: Annotated[
+        Path | None, Option(metavar="OUT.csv", help="Write each period's growth and weights.")
+    ] = None,
+    keep: Keep = None,
+    plot: Plot = None,
+    json: Json = False,
+    quiet: Quiet = False,
+    rule: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="eg:STEP, ons, softbayes, universal, constant or buyandhold.",
+            **MODEL,
+        ),
+    ] = None,
+    fee: Annotated[
+        float | None, Option(metavar="SHARE", help="Of each trade, such as 0.001.", **MODEL)
+    ] = None,
+    start: Annotated[
+        str | None, Option(metavar="W,W", help="The first weights, in column order.", **MODEL)
+    ] = None,
+    no_check: NoCheck = False,
+    separator: Separator = None,
+    header: Header = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+) -> None:
+    """Rebalance a portfolio of FILE's columns, oldest row first, and give the next allocation."""
+    if prices == ratios:
+        raise BadParameter("say what the columns are", param_hint="one of --prices and --ratios")
+    if keep and not allocations:
+        raise BadParameter("--keep adds columns to it", param_hint="--allocations")
+    from regretless._cli.invest import Request, run
+    from regretless._cli.mixing import Outputs
+
+    request = Request(prices, ignore or [], keep or [], rule, fee, start, not no_check)
+    options = read_options(separator, header, encoding, decimal)
+    run(file, options, request, Outputs(model, allocations, plot, json, quiet))

@@ -1,0 +1,1 @@
+"""Bandits: choosing, simulating, and judging a policy from a log."""

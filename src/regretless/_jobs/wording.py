@@ -1,0 +1,68 @@
+"""What the reports of blends, portfolios and bandits have in common."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from regretless._ground.errors import printable
+from regretless._jobs.report import _number, _wrap
+
+
+class Figures(ABC):
+    """A dataclass of results that prints well."""
+
+    warnings: list[str]
+
+    @abstractmethod
+    def lines(self) -> list[str]:
+        """A title, then the rest."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as plain values, ready for JSON. A number that is not finite becomes None."""
+        return {name: _plain(value) for name, value in vars(self).items()}
+
+    def __repr__(self) -> str:
+        title, *rest = self.lines()
+        warnings = [line for text in self.warnings for line in _wrap(f"Warning: {text}")]
+        return "\n".join(map(printable, [title, *warnings, *rest]))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Figures):
+        return value.to_dict()
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def number(value: float | str | None) -> str:
+    """A figure to four digits, or text as it is."""
+    return value if isinstance(value, str) else _number(value) or ""
+
+
+def section(title: str, figures: Mapping[str, float | str | None]) -> list[str]:
+    """A line for each figure that is not None."""
+    shown = {name: value for name, value in figures.items() if value is not None}
+    return ["", title, *(f"  {name:<26}{number(value)}" for name, value in shown.items())]
+
+
+def paragraph(title: str, *sentences: str) -> list[str]:
+    """Wrapped text, with each sentence starting a line."""
+    return ["", title, *(line for text in sentences for line in _wrap(text, "  "))]
+
+
+def grid(headings: Sequence[str], rows: Sequence[Sequence[Any]], most: int = 12) -> list[str]:
+    """A table of the first rows, each a name followed by figures."""
+    names = [headings[0], *(f"  {printable(str(row[0]))[:32]}" for row in rows[:most])]
+    cells = [headings[1:], *([number(cell) for cell in row[1:]] for row in rows[:most])]
+    width = max(map(len, names))
+    lines = [
+        f"{name:<{width}}" + "".join(f"{cell:>12}" for cell in own).rstrip()
+        for name, own in zip(names, cells, strict=True)
+    ]
+    return ["", *lines, *([f"  and {len(rows) - most:,} more"] if len(rows) > most else [])]
