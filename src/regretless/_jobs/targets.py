@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from regretless._engine.growth import Regrouping
 from regretless._features.values import as_number, is_gap
 from regretless._ground.errors import InputError, RowError, quoted
-from regretless._ground.struct import Floats
+from regretless._ground.struct import Floats, Mask
 
 Label = str | int | float | bool
 
@@ -24,6 +24,13 @@ class Labelled(NamedTuple):
     distinct: list[Any]
     codes: NDArray[Any]
     name: str = "y"
+
+    def only(self, rows: Mask) -> "Labelled":
+        """With a blank for each label that none of these rows has."""
+        present = np.bincount(self.codes[rows], minlength=len(self.distinct)) > 0
+        return self._replace(
+            distinct=[v if p else None for v, p in zip(self.distinct, present, strict=True)]
+        )
 
 
 def as_column(y: Any) -> tuple[Any, str]:
@@ -57,6 +64,20 @@ def numeric_targets(y: Any, lowest: float) -> Floats:
             problem = f"is not a finite number within {LARGEST_TARGET:g} of zero"
         raise RowError(int(row), name, f"{targets[row]:g} {problem}")
     return targets
+
+
+def row_weights(values: Any, rows: int, name: str = "sample_weight") -> Floats:
+    """Weights or exposures: one number for each row, none of them negative or blank."""
+    column, own = as_column(np.full(rows, values) if np.isscalar(values) else values)
+    name = name if own == "y" else own
+    if not isinstance(column, np.ndarray) or column.dtype.kind not in "biuf":
+        column = [as_number(value, name, row) for row, value in enumerate(column)]
+    weights = np.require(column, np.float64, ["C", "A"])
+    if len(weights) != rows:
+        raise InputError(f"X has {rows:,} rows, and {name} has {len(weights):,}")
+    for row in np.flatnonzero(~((weights >= 0) & (weights <= LARGEST_TARGET)))[:1]:
+        raise RowError(int(row), name, f"{weights[row]:g} is not a finite number, 0 or more")
+    return weights
 
 
 def factorise(y: Any) -> Labelled:
