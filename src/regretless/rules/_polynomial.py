@@ -15,6 +15,8 @@ from regretless.rules._player import Bound, Player, Premises
 
 _NOTHING = 1e-200  # smaller sums count as 0, which keeps clear of slow subnormal numbers
 _CLIP = 4.0  # times the widest span of losses so far
+_TRIAL = 16  # rounds after which the first, which nothing could clip, is judged
+_WILD = 1000.0  # times the other trial rounds' spans together
 
 
 class Regrets(Struct):
@@ -190,6 +192,9 @@ class PoolPlayer(PolynomialWeights):
     quick: Regrets
     top: Regrets
     clipped: float  # the sum of the spans cut off
+    rounds: int
+    first_span: float
+    later_spans: float
     _members: Floats  # all awake
     _member_losses: Floats
 
@@ -226,15 +231,34 @@ class PoolPlayer(PolynomialWeights):
             differs = abs(loss - first) * self.unit > 1e-12 * span
             self._member_losses[m + 1] = loss - first if differs else 0.0
         self.top.learn(self._member_losses, self._members)
+        if self.rounds < _TRIAL:
+            self.judge_the_start(span)
+
+    @rare
+    def judge_the_start(self, span: float) -> None:
+        """Start afresh if the first round proves to have been wild."""
+        self.rounds += 1
+        if self.rounds == 1:
+            self.first_span, self.later_spans = span, 0.0
+        else:
+            self.later_spans += span
+        if self.rounds == _TRIAL and self.first_span > _WILD * self.later_spans:
+            self.rescale(0.0)
+            self.clipped += self.first_span + self.later_spans
+            self.unit, self.rounds = 0.0, 0
 
     @rare
     def widen(self, span: float) -> None:
         unit = min(span, _CLIP * self.unit) if self.unit > 0 else span
-        self.lasting.rescale(self.unit / unit)
-        self.slow.rescale(self.unit / unit)
-        self.quick.rescale(self.unit / unit)
-        self.top.rescale(self.unit / unit)
+        self.rescale(self.unit / unit)
         self.unit, self.clipped = unit, self.clipped + (span - unit)
+
+    @rare
+    def rescale(self, ratio: float) -> None:
+        self.lasting.rescale(ratio)
+        self.slow.rescale(ratio)
+        self.quick.rescale(ratio)
+        self.top.rescale(ratio)
 
     def bound(self, premises: Premises) -> Bound:
         both = float(self.lasting.bounds().max() + self.top.bounds()[0])

@@ -20,7 +20,7 @@ class Rounds(Struct):
     predictions: Floats
     #: Empty, or the weights that each row was blended with.
     weights: Floats
-    #: The rows let no time pass, so no truth comes due.
+    #: The rows are only to be predicted.
     frozen: bool
 
     def __init__(
@@ -75,10 +75,10 @@ def blend_rows(blend: Blend, rounds: Rounds) -> int:
             return i
         for k in range(rounds.weights.shape[1] if len(rounds.weights) and panel._present else 0):
             rounds.weights[i, k] = panel._weights[k]
-        if rounds.frozen:
+        if rounds.frozen or math.isnan(rounds.targets[i]):
             continue
         target = rounds.targets[i]
-        if panel._present and not math.isnan(target):
+        if panel._present:
             was_issued = len(rounds.issued) > 0 and not math.isnan(rounds.issued[i])
             scored = rounds.issued[i] if was_issued else prediction
             blend.stale += scored != prediction or len(blend.waiting) > 0

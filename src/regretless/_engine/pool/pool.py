@@ -246,7 +246,13 @@ class Pool(Learner):
             for m in range(FIRST_TRACKER, MIXED):
                 slope, stiffness = self.gradient(k, m, target)
                 self.trackers.update(
-                    k, m - FIRST_TRACKER, steady, heft * slope, heft * stiffness, self.stiffness, self.waiting
+                    k,
+                    m - FIRST_TRACKER,
+                    steady,
+                    heft * slope,
+                    heft * stiffness,
+                    self.stiffness,
+                    self.waiting,
                 )
 
     def reserve(self, batch: Batch) -> None:

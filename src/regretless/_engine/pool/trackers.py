@@ -31,7 +31,14 @@ class Trackers(Struct):
         return steady + fields[k, tracker, _OFFSET] + fields[k, tracker, _BOOST] * swing
 
     def update(
-        self, k: int, tracker: int, steady: float, slope: float, stiffness: float, usual: float, lag: int
+        self,
+        k: int,
+        tracker: int,
+        steady: float,
+        slope: float,
+        stiffness: float,
+        usual: float,
+        lag: int,
     ) -> None:
         """``usual`` is the mean stiffness. Adding this row's damps the step.
 

@@ -38,7 +38,7 @@ class Blender(Saved):
         Learn from the loss's tangent, and so compete with the best mixture and not only the best
         expert. It is on for every rule but ``Aggregating``.
     delay
-        Learn each row's target only after blending this many more rows.
+        Learn each row's target only after blending this many more rows that have one.
     by
         A column of keys. Each key has its own weights, and counts its own ``delay``.
     check
