@@ -1,7 +1,7 @@
 """Blends, portfolios and bandits, beside their peers.
 
 universal-portfolios needs an older pandas than the other benchmarks' peers, so it is best given an
-environment of its own. A peer that is not installed is left out.
+environment of its own, with six, which it imports. A peer that is not installed is left out.
 """
 
 import os

@@ -199,11 +199,21 @@ def test_bad_input_changes_nothing(table, y, message):
     assert pickle.dumps(blender) == before
 
 
-def test_a_bad_expert_is_not_taken_for_an_id():
-    table, y = forecasts()
-    blender = rl.Blender()
-    blender.learn(np.column_stack([table, y * 1000, np.zeros(300)]), y)
-    assert blender.weights_[4] < 1e-3
+@pytest.mark.parametrize("factor", [0, 2, 30, 1000])
+def test_an_expert_in_the_wrong_units_costs_little_and_can_come_back(factor):
+    table, y = forecasts(2000)
+    clean, blender = rl.Blender().learn(table, y), rl.Blender()
+    predictions = blender.learn(np.column_stack([table, y * factor]), y)
+    assert np.mean((predictions - y)[100:] ** 2) < 1.15 * np.mean((clean - y)[100:] ** 2)
+    blender.learn(np.column_stack([table, y]), y)
+    assert blender.weights_[4] > 0.9
+    assert blender.report().regret_at_most <= blender.report().bound
+
+
+def test_a_high_quantile_of_rare_spikes_is_not_benched_for_being_far_off():
+    y = 100.0 * (np.random.default_rng(0).random(5000) < 0.02)
+    blender = rl.Blender(rl.losses.Pinball(0.999))
+    assert blender.learn(np.full((5000, 2), [0, 100]), y)[2000:].mean() > 90
 
 
 @pytest.mark.parametrize(

@@ -119,7 +119,7 @@ def test_a_long_run_is_plotted_from_evenly_spaced_rows():
 
 
 def test_neither_command_imports_scikit_learn():
-    code = "import sys, regretless._cli.blend, regretless._cli.invest; sys.exit('sklearn' in sys.modules)"
+    code = "import sys; from regretless._cli import blend, invest; exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

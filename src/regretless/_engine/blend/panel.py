@@ -11,9 +11,12 @@ from regretless.losses import Loss
 from regretless.rules._exponential import Aggregating
 from regretless.rules._hedge import ExponentialWeights
 from regretless.rules._player import Player
-from regretless.rules._polynomial import PolynomialWeights
+from regretless.rules._polynomial import MLPolyPool, PolynomialWeights
 
 _ROUNDING = 1e-14
+_BENCH = 15.0  # times the best expert's miss
+_LARGEST_MISS = 1000.0  # times the same; so a wild forecast benches its expert for about 20 rounds
+_RECENT = 10  # rounds
 
 
 class Panel(Struct):
@@ -78,7 +81,7 @@ class Panel(Struct):
             slope = 0.0 if exact else self._loss.slope(prediction, target)
             for k in range(len(losses)):
                 losses[k] = awake[k] * slope * (forecasts[k] - prediction)
-            self.update(abs(slope) * (self._high - self._low))
+            self.update(abs(slope) * (self._high - self._low), target)
             return
         least, most = math.inf, 0.0
         for k in range(len(losses)):
@@ -88,14 +91,18 @@ class Panel(Struct):
         span = span if span > 100 * _ROUNDING * most else 0.0
         for k in range(len(losses)):
             losses[k] = losses[k] - own if awake[k] and span else 0.0
-        self.update(span)
+        self.update(span, target)
 
     def charge(self, prediction: float, target: float) -> float:
         """The loss that the rule answers for."""
         return dot(self._weights, self._losses)
 
-    def update(self, span: float) -> None:
+    def update(self, span: float, target: float) -> None:
         self.player.update(self._losses)
+
+    def unheard_regret(self) -> float:
+        """The most that any expert gained in rounds that the rule was not told of."""
+        return 0.0
 
 
 class ExponentialPanel(Panel):
@@ -107,8 +114,68 @@ class PolynomialPanel(Panel):
     def weigh(self) -> None:
         self.player.among(self._awake, self._weights)
 
-    def update(self, span: float) -> None:
+    def update(self, span: float, target: float) -> None:
         self.player.learn(self._losses, span, self._awake)
+
+
+class BenchingPanel(PolynomialPanel):
+    """Gives no weight to an expert whose recent misses are 15 times the best one's.
+
+    A rule that forgets would try such an expert again and again, each time at great cost.
+    """
+
+    #: Each expert's mean ``miss``: lately, and over all its rounds.
+    recent: Floats
+    usual: Floats
+    rounds: Floats
+    benched_regrets: Floats
+    lessons: int
+    _heard: Floats
+    _best: float
+
+    def __init__(self, player: Player, loss: Loss, gradient_trick: bool) -> None:
+        super().__init__(player, loss, gradient_trick)
+        arrays = np.zeros((5, len(player.play)))
+        self.recent, self.usual, self.rounds, self.benched_regrets, self._heard = arrays
+
+    def weigh(self) -> None:
+        # The usual miss counts too, or a lucky streak of one expert would bench all the others.
+        best = math.inf
+        for k in range(len(self._heard)):
+            known = self._awake[k] * self.rounds[k] > 0
+            best = min(best, max(self.recent[k], self.usual[k]) if known else math.inf)
+        limit = _BENCH * best * (1 + _RECENT / (self.lessons + 1))  # early misses are mostly luck
+        for k in range(len(self._heard)):
+            self._heard[k] = self._awake[k] if self.recent[k] <= limit else 0.0
+        self._best = best
+        self.player.among(self._heard, self._weights)
+
+    def update(self, span: float, target: float) -> None:
+        losses, awake, heard = self._losses, self._awake, self._heard
+        self.lessons += 1
+        cap = _LARGEST_MISS * self._best if self._best > 1e-290 else math.inf
+        for k in range(len(losses)):
+            self.rounds[k] += awake[k]
+            miss = min(self.miss(self._forecasts[k], target), cap) + 1e-300  # never subnormal
+            share = awake[k] / max(self.rounds[k], 1.0)
+            self.usual[k] += share * (miss - self.usual[k])
+            self.recent[k] += max(share, awake[k] / _RECENT) * (miss - self.recent[k])
+        if dot(heard, heard) < self._present:
+            low, high = 0.0, 0.0  # the blend's own loss is 0
+            for k in range(len(losses)):
+                self.benched_regrets[k] -= (1 - heard[k]) * losses[k]
+                losses[k] *= heard[k]
+                low, high = min(low, losses[k]), max(high, losses[k])
+            span = high - low
+        self.player.learn(losses, span, heard)
+
+    def miss(self, forecast: float, target: float) -> float:
+        """The loss, or its root if it is squared. A high quantile is meant to be far off."""
+        loss = self._loss
+        return abs(forecast - target) if loss.is_squared_error else loss.value(forecast, target)
+
+    def unheard_regret(self) -> float:
+        return float(self.benched_regrets.max(initial=0))
 
 
 class AggregatingPanel(ExponentialPanel):
@@ -143,6 +210,8 @@ def panel_for(rule: Any, player: Player, loss: Loss, gradient_trick: bool) -> Pa
     """The panel that suits a rule's player."""
     if isinstance(rule, Aggregating):
         return AggregatingPanel(player, loss, rule)
+    if isinstance(rule, MLPolyPool):
+        return BenchingPanel(player, loss, gradient_trick)
     if isinstance(player, PolynomialWeights):
         return PolynomialPanel(player, loss, gradient_trick)
     kind = ExponentialPanel if isinstance(player, ExponentialWeights) else Panel
