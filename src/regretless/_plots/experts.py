@@ -64,8 +64,8 @@ def plot_wealth(
                 wealth = np.cumprod(np.concatenate([[1.0], own])).clip(1e-100, 1e100)
             style = {} if place else {"color": "black", "zorder": 3}
             top.plot(wealth, label=label(name), linewidth=1.2, **style)
-        low, high = top.get_ylim()
-        top.set(title="Wealth, from 1", yscale="log" if high > 10 * low else "linear")
+        low, high = top.dataLim.intervaly
+        top.set(title="Wealth, from 1", yscale="log" if high > 100 * low else "linear")
         top.yaxis.set_major_formatter("{x:g}")  # the usual ticks of a log scale are formulas
         top.tick_params(which="minor", labelleft=False)
         top.legend(loc="upper left", bbox_to_anchor=(1, 1))
