@@ -158,7 +158,9 @@ def test_the_report_matches_numpy_and_scipy(loss, formula):
     assert report.loss == pytest.approx(formula(predictions, y).mean())
     assert report.baseline_loss == pytest.approx(formula(np.nanmean(table, axis=1), y).mean())
     assert report.best_expert_loss == pytest.approx(formula(filled, y[:, None]).mean(0).min())
-    assert report.best_mixture_loss == pytest.approx(best.fun * report.loss, rel=1e-4)
+    attained = formula(filled @ list(report.best_mixture.values()), y).mean()
+    assert report.best_mixture_loss == pytest.approx(attained)
+    assert 0.999 < attained / (best.fun * report.loss) < 1.00001  # SciPy stops short at a kink
     assert report.regret <= report.regret_at_most <= report.bound
     with pytest.raises(rl.InputError, match="exactly the rows"):
         blender.hindsight(table[1:], y[1:])

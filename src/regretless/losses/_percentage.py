@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from regretless.losses._residual import Absolute
+from regretless.losses._base import Loss
 
 
 @dataclass
-class Percentage(Absolute):
+class Percentage(Loss):
     """``|r| / target``, for positive targets. Its mean is the MAPE, as a fraction."""
 
     name = "relative error"

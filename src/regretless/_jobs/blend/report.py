@@ -188,7 +188,7 @@ def _theorem(blend: Blend, settings: BlendSettings, joined: bool) -> Bound:
         surprise = math.log(len(player.play)) - (player.rounds - 1) * math.log1p(-rule.share)
         value, reason = surprise / player.step, "the Aggregating Algorithm"
     against = "mixture" if settings.gradient_trick else "expert"
-    return Bound(value, f"{reason}, against the best {against}")
+    return Bound(value + blend.panel.unheard_regret(), f"{reason}, against the best {against}")
 
 
 def overall(settings: BlendSettings, groups: Mapping[str, BlendReport]) -> BlendReport:
