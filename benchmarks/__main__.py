@@ -5,7 +5,7 @@ import os
 import platform
 from importlib.metadata import version
 
-from benchmarks import files, memory, quality, startup
+from benchmarks import experts, files, memory, quality, startup
 
 SECTIONS = {
     "quality": quality.run,
@@ -13,6 +13,7 @@ SECTIONS = {
     "footprint": files.footprint,
     "memory": memory.run,
     "dicts": memory.dicts,
+    "experts": experts.run,
     "startup": startup.run,
 }
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from regretless._estimators import estimator_for
 from regretless._ground import archive
+from regretless._jobs.kinds import job_from_archive
 from regretless._jobs.supervised import Supervised
 
 
@@ -13,4 +14,5 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     Raises ``InputError`` for a file that is damaged, foreign, or from a newer version.
     """
-    return estimator_for(archive.read(path, Supervised.from_archive))
+    job = archive.read(path, job_from_archive)
+    return estimator_for(job) if isinstance(job, Supervised) else job

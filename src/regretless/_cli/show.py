@@ -7,12 +7,16 @@ from regretless._cli.terminal import describe_columns
 from regretless._features.columns import Columns
 from regretless._ground import archive
 from regretless._ground.errors import printable
+from regretless._jobs.kinds import job_from_archive
 from regretless._jobs.report import report_on
 from regretless._jobs.supervised import Supervised
 
 
 def run(path: Path, as_json: bool) -> None:
-    model = archive.read(path, Supervised.from_archive)
+    model = archive.read(path, job_from_archive)
+    if not isinstance(model, Supervised):
+        print(json.dumps(model.report().to_dict()) if as_json else model.report())
+        return
     if not as_json:
         columns, source = model.encoder.columns or Columns("table"), model.source
         known = {*columns.numeric, *columns.text}

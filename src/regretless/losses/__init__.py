@@ -4,6 +4,7 @@ from regretless.losses._base import Loss
 from regretless.losses._constants import Constants as Constants
 from regretless.losses._hinge import Hinge
 from regretless.losses._logistic import Logistic, Softmax
+from regretless.losses._percentage import Percentage
 from regretless.losses._poisson import Poisson
 from regretless.losses._residual import Absolute, Huber, Pinball, Squared
 from regretless.losses._vector import Linear, LogWealth, Point, VectorLoss
@@ -16,6 +17,7 @@ __all__ = [
     "LogWealth",
     "Logistic",
     "Loss",
+    "Percentage",
     "Pinball",
     "Point",
     "Poisson",

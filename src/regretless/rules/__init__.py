@@ -1,19 +1,36 @@
 """Update rules: how to move after seeing a gradient."""
 
 from regretless.rules._adagrad import AdaGrad
+from regretless.rules._bandit import EXP3, EXP3IX, UCB1
 from regretless.rules._base import Rule, VectorRule
+from regretless.rules._exponential import BOA, AdaHedge, Aggregating, FixedShare
 from regretless.rules._hedge import Hedge
 from regretless.rules._ogd import OGD
 from regretless.rules._ons import ONS
 from regretless.rules._player import Bound as Bound
 from regretless.rules._player import Player as Player
 from regretless.rules._player import Premises as Premises
+from regretless.rules._polynomial import MLPoly, MLPolyPool
+from regretless.rules._wealth import BuyAndHold, Constant, SoftBayes, Universal
 
 __all__ = [
+    "BOA",
+    "EXP3",
+    "EXP3IX",
     "OGD",
     "ONS",
+    "UCB1",
     "AdaGrad",
+    "AdaHedge",
+    "Aggregating",
+    "BuyAndHold",
+    "Constant",
+    "FixedShare",
     "Hedge",
+    "MLPoly",
+    "MLPolyPool",
     "Rule",
+    "SoftBayes",
+    "Universal",
     "VectorRule",
 ]

@@ -12,6 +12,7 @@ from regretless._ground.struct import Floats, Mask
 from regretless.domains import Domain, Simplex
 from regretless.rules._base import VectorRule
 from regretless.rules._player import Bound, Player, Premises
+from regretless.rules._share import fixed_share
 
 
 class SimplexRule(VectorRule):
@@ -79,8 +80,8 @@ class ExponentialWeights(Player):
 
     def share_out(self, share: float) -> None:
         """After ``normalise``, hand a fraction of the weight out equally: fixed share."""
+        fixed_share(self.play, len(self.play), share)
         for k in range(len(self.play)):
-            self.play[k] = (1 - share) * self.play[k] + share / len(self.play)
             self.log_weights[k] = math.log(self.play[k])
 
     def among(self, awake: Mask, weights: Floats) -> None:

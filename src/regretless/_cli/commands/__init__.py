@@ -6,11 +6,13 @@ import typer
 from typer import Option
 
 from regretless import __version__
-from regretless._cli.commands import supervised
+from regretless._cli.commands import experts, supervised
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (supervised.learn, supervised.predict, supervised.show, supervised.demo):
     app.command()(command)
+app.command()(experts.blend)
+app.command()(experts.invest)
 
 
 def _print_version(wanted: bool) -> None:
