@@ -1,0 +1,1 @@
+"""Figures of what the jobs report. Matplotlib is imported only when one is drawn."""

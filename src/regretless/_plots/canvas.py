@@ -1,0 +1,60 @@
+"""A Matplotlib figure that needs no screen, keeps users' text literal and is saved in one step."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from regretless._ground.errors import InputError, printable, quoted
+from regretless._ground.files import replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FORMATS = ("png", "svg", "pdf")
+_STYLE: Any = {
+    "text.parse_math": False,  # a column called "$x$" is not a formula
+    "text.usetex": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "savefig.dpi": 130,
+}
+
+
+def check_plot(path: str | os.PathLike[str]) -> str:
+    """The format that ``path`` asks for. Call it before long work, so that a mistake costs none."""
+    kind = Path(path).suffix[1:].lower()
+    if kind not in FORMATS:
+        raise InputError(f"the plot {quoted(os.fspath(path), 200)} must end in .png, .svg or .pdf")
+    try:
+        import matplotlib  # noqa: F401
+    except ImportError:
+        raise InputError(
+            'plots need Matplotlib. In a clone of regretless, run: pip install ".[plot]"'
+        ) from None
+    return kind
+
+
+@contextmanager
+def canvas(path: str | os.PathLike[str], width: float = 9, height: float = 5) -> Iterator["Figure"]:
+    """A figure, sized in inches, that is saved to ``path`` only if the block succeeds."""
+    kind = check_plot(path)
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # it is drawn as a box
+        figure = Figure(figsize=(width, height), layout="constrained")
+        yield figure
+        with replacing(path) as file:
+            figure.savefig(file, format=kind)
+
+
+def label(text: object, limit: int = 40) -> str:
+    """Users' text for a title or legend: short, with control characters escaped."""
+    shown = printable(str(text))
+    shown = shown if len(shown) <= limit else shown[: limit - 3] + "..."
+    return " " + shown if shown.startswith("_") else shown  # legends hide names that start with _
