@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from threading import Timer
 
 import numpy as np
 import polars as pl
@@ -160,3 +161,20 @@ def test_compiling_is_announced_once_and_needs_no_writable_folder():
     assert second.stderr == ""
     assert "each run will compile" in unwritable.stderr
     assert first.stdout == second.stdout == unwritable.stdout != ""
+
+
+@pytest.mark.parametrize("header", ["price,town,size\n", ""])
+def test_a_row_from_a_pipe_is_answered_before_the_next_is_sent(cli, header):
+    cli(*LEARN)
+    rows = FEATURES[:4].write_csv(include_header=False).replace("Oslo", '27" tv').splitlines(True)
+    Path("new.csv").write_text(header + "".join(rows))
+    command = [sys.executable, "-m", "regretless", "predict", "-", "--model", "m.rgl"]
+    with subprocess.Popen(command, stdin=-1, stdout=-1, text=True, bufsize=1) as child:
+        (watchdog := Timer(100, child.kill)).start()
+        child.stdin.write(header + rows[0])
+        answers = [child.stdout.readline(), child.stdout.readline()]
+        for row in rows[1:]:
+            child.stdin.write(row)
+            answers.append(child.stdout.readline())
+        watchdog.cancel()
+    assert (child.returncode, "".join(answers)) == (0, cli("predict", "new.csv", *LEARN[-2:]).out)

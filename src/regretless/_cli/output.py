@@ -61,6 +61,7 @@ def write_csv(frame: pl.DataFrame, file: IO[bytes], with_header: bool) -> None:
     )
     # Through Python's own file, so that a closed pipe or a full disk raises the usual OSError.
     file.write(safe.write_csv(include_header=with_header).encode())
+    file.flush()
 
 
 class PredictionFile:

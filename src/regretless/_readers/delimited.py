@@ -26,7 +26,7 @@ class DelimitedTable(Table):
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self._source, self._decimal = source, options.decimal
-        text = TextBlocks(source, options.encoding)
+        text = TextBlocks(source, options.encoding, options.patience)
         self._blocks = iter(text)
         first = next(self._blocks)
         top = first.data[:_LAYOUT_BYTES].decode(errors="replace")

@@ -76,6 +76,6 @@ def _could_be_number(cells: list[str], j: int) -> bool:
 
 def _is_numeric(table: list[list[str]], j: int, width: int) -> bool:
     """Whether a column is mostly numbers, judged by the sample's last rows."""
-    cells = [cells[j].lower() for cells in table[1:][-20:] if len(cells) == width]
+    cells = [cells[j].lower() for cells in (table[1:] or table)[-20:] if len(cells) == width]
     present = [cell for cell in cells if cell not in NUMERIC_GAPS]
     return bool(present) and 2 * sum(bool(_NUMBER.fullmatch(c)) for c in present) >= len(present)

@@ -22,6 +22,10 @@ class ReadOptions:
     header: bool | None = None
     encoding: str | None = None
     decimal: str | None = None
+    #: Settles dates such as 01/02/2024: ``dmy``, ``mdy`` or ``ymd``.
+    date_order: str | None = None
+    #: Seconds for which a pipe's first rows are gathered, to infer its layout and types from.
+    patience: float = 0.2
 
 
 class Chunk(NamedTuple):

@@ -24,11 +24,18 @@ Header = Annotated[
 ]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="Such as cp1252.", **READING)]
 Decimal = Annotated[str | None, Option(metavar="CHAR", help="The decimal mark: . or ,", **READING)]
+DateOrder = Annotated[
+    str | None, Option(metavar="ORDER", help="For dates like 01/02/24: dmy, mdy or ymd.", **READING)
+]
 Names = list[str] | None
 
 
 def read_options(
-    separator: str | None, header: bool | None, encoding: str | None, decimal: str | None
+    separator: str | None,
+    header: bool | None,
+    encoding: str | None,
+    decimal: str | None,
+    date_order: str | None = None,
 ) -> "ReadOptions":
     from regretless._readers import ReadOptions
 
@@ -39,4 +46,6 @@ def read_options(
         raise typer.BadParameter("give one mark, such as ; or tab", param_hint="--separator")
     if decimal not in (None, ".", ","):
         raise typer.BadParameter("give . or ,", param_hint="--decimal")
-    return ReadOptions(separator, header, encoding, decimal)
+    if date_order not in (None, "dmy", "mdy", "ymd"):
+        raise typer.BadParameter("give dmy, mdy or ymd", param_hint="--date-order")
+    return ReadOptions(separator, header, encoding, decimal, date_order)
