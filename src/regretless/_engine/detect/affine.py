@@ -1,0 +1,41 @@
+"""A matrix times a vector: the inner loop of every model of normality."""
+
+import numpy as np
+
+from regretless._ground import lanes
+from regretless._ground.struct import Floats, Struct
+
+_BLOCK = 4 * lanes.WIDTH  # outputs whose sums stay in registers
+
+
+class Affine(Struct):
+    """``_out = x @ weights + bias``, with the outputs padded to whole blocks."""
+
+    weights: Floats
+    bias: Floats
+    _out: Floats
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        padded = -(-outputs // _BLOCK) * _BLOCK
+        self.weights, self.bias = np.zeros((inputs, padded)), np.zeros(padded)
+        self._out = np.zeros(padded)
+
+    def assign(self, weights: Floats, bias: Floats, padding: float = 0.0) -> None:
+        """Set the first outputs. The others become the constant ``padding``."""
+        self.weights[:], self.bias[:] = 0.0, padding
+        self.weights[:, : len(bias)], self.bias[: len(bias)] = weights, bias
+
+    def apply(self, x: Floats) -> None:
+        weights, bias, out = self.weights, self.bias, self._out
+        for k in range(0, len(out), _BLOCK):
+            a, b = lanes.load(bias, k), lanes.load(bias, k + 4)
+            c, d = lanes.load(bias, k + 8), lanes.load(bias, k + 12)
+            for j in range(weights.shape[0]):
+                a += x[j] * lanes.load(weights, (j, k))
+                b += x[j] * lanes.load(weights, (j, k + 4))
+                c += x[j] * lanes.load(weights, (j, k + 8))
+                d += x[j] * lanes.load(weights, (j, k + 12))
+            lanes.store(out, k, a)
+            lanes.store(out, k + 4, b)
+            lanes.store(out, k + 8, c)
+            lanes.store(out, k + 12, d)

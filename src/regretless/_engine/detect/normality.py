@@ -1,0 +1,104 @@
+"""The models of normality, pooled into one score."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from regretless._engine.detect import models
+from regretless._engine.detect.autoencoder import Network
+from regretless._engine.detect.components import GAUSSIAN, PCA, Components, spectrum_of
+from regretless._engine.detect.coordinates import Coordinates
+from regretless._engine.detect.kmeans import Centres
+from regretless._engine.detect.trimming import SHRINKAGE, quartiles, trim
+from regretless._ground.jit import kernel, rare
+from regretless._ground.struct import Floats, Integers, Struct
+
+KMEANS, AUTOENCODER, GIVEN = 2, 3, 4
+KINDS = (models.Gaussian, models.PCA, models.KMeans, models.Autoencoder, models.Scores)
+_LEAST_SPREAD = 0.05  # a member whose distances hardly vary must not outweigh the others
+
+
+class Normality(Struct):
+    """The score is the mean of the members' distances, each in its own interquartile ranges.
+
+    It is 0 for the median row. The Gaussian is always fitted, because it fills the gaps.
+    """
+
+    coordinates: Coordinates
+    components: Components
+    centres: Centres
+    network: Network
+    medians: Floats
+    weights: Floats
+    _members: Integers  # 1 for each of ``KINDS`` in the pool
+    _distances: Floats
+    _leading: int  # PCA's components, or 0 to choose them
+
+    def __init__(self, numbers: int, texts: int, members: Sequence[models.Model]) -> None:
+        chosen: list[Any] = [
+            next((member for member in members if isinstance(member, kind)), None) for kind in KINDS
+        ]
+        self._members = np.array([member is not None for member in chosen], np.int64)
+        self.coordinates = Coordinates(numbers, texts, linear=self.is_only(GAUSSIAN))
+        width = len(self.coordinates._point)
+        self.components, self.network = Components(width), Network(width, chosen[AUTOENCODER])
+        self.centres = Centres(width, chosen[KMEANS] and chosen[KMEANS].k, bool(chosen[KMEANS]))
+        self._leading = (chosen[PCA] and chosen[PCA].components) or 0
+        self.medians, self.weights, self._distances = np.zeros((3, len(KINDS)))
+
+    def is_only(self, member: int) -> bool:
+        return bool(self._members[member] and self._members.sum() == 1)
+
+    @rare
+    def score(self, table: Floats, i: int) -> float:
+        coordinates, distances = self.coordinates, self._distances
+        coordinates.read(table, i)
+        self.components.project(coordinates)
+        for form in range(2):
+            distances[form] = self.components.distance(form, coordinates._point)
+        if self._members[KMEANS]:
+            distances[KMEANS] = self.centres.distance(coordinates)
+        if self._members[AUTOENCODER]:
+            distances[AUTOENCODER] = self.network.distance(coordinates._point)
+        distances[GIVEN], total = coordinates._point[0], 0.0
+        for k in range(len(distances)):
+            total += self.weights[k] * (distances[k] - self.medians[k])
+        return total
+
+    def measure(self, table: Floats, points: bool = False) -> tuple[Floats, Floats, Floats]:
+        """Each raw row's score, the members' distances, and if asked its point with gaps filled."""
+        scores, distances = np.empty(len(table)), np.empty((len(table), len(KINDS)))
+        filled = np.empty((len(table), len(self.coordinates._point) * points))
+        _measure(self, np.require(table, np.float64, ["C", "A", "W"]), scores, distances, filled)
+        return scores, distances, filled
+
+    def fit(self, table: Floats, share: float, random: np.random.Generator) -> None:
+        """Fit to raw rows, of which up to ``share`` may be anomalies."""
+        normal = table[trim(self.coordinates, table, share)]
+        # A density that users will read must not be blurred.
+        shrinkage = 1e-6 if self.is_only(GAUSSIAN) else SHRINKAGE
+        points = self.coordinates.points(normal)
+        self.components.fit(spectrum_of(points, shrinkage), self._leading or None)
+        for _ in range(2 if np.isnan(normal).any() else 0):
+            points = self.measure(normal, points=True)[2]
+            self.components.fit(spectrum_of(points, shrinkage), self._leading or None)
+        if self._members[KMEANS]:
+            self.centres.fit(points, random)
+        if self._members[AUTOENCODER]:
+            self.network.fit(points, random)
+        low, self.medians[:], high = quartiles(self.measure(table)[1].T)
+        spreads = np.maximum(high - low, _LEAST_SPREAD)
+        self.weights[:] = self._members / (spreads * self._members.sum())
+
+
+@kernel
+def _measure(
+    normality: Normality, table: Floats, scores: Floats, distances: Floats, points: Floats
+) -> None:
+    for i in range(len(table)):
+        scores[i] = normality.score(table, i)
+        for k in range(distances.shape[1]):
+            distances[i, k] = normality._distances[k]
+        for j in range(points.shape[1]):
+            points[i, j] = normality.coordinates._point[j]

@@ -1,0 +1,1 @@
+"""Anomaly detection: scores, p-values, alarms, and incidents with their reasons."""

@@ -1,0 +1,198 @@
+"""The state of one detector, and its pass over a stream."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from functools import partial
+from typing import IO, Any
+
+import numpy as np
+
+from regretless._engine.detect.incidents import HEAD
+from regretless._engine.detect.loop import ACCEPT, REFIT, Monitor, Shift, watch
+from regretless._engine.detect.series import Series
+from regretless._features.columns import Block, Columns
+from regretless._features.encoder import Encoder
+from regretless._features.vocabulary import NAMED
+from regretless._ground import archive
+from regretless._ground.errors import InputError, quoted
+from regretless._ground.struct import Arrays, Floats, Slots
+from regretless._jobs.detect.findings import Findings, Incident
+from regretless._jobs.detect.intake import Intake, TimeStyle, code_of, take_in
+from regretless._jobs.detect.reasons import Blamed
+from regretless._jobs.detect.settings import Settings
+from regretless._jobs.detect.widening import widen
+
+News = Callable[[], Iterator[tuple[float, Incident]]]
+
+MOST_KEYS = 10_000
+_CHUNK_CELLS = 1 << 20
+
+
+class Detection:
+    """Every check comes before any change, so bad input leaves the detector as it was."""
+
+    kind = "detector"
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.style = settings, TimeStyle()
+        self.encoder = Encoder(flags_gaps=False)  # for the columns, and the names of text values
+        self.monitors: dict[str, Monitor] = {}
+        self.rows = 0
+        #: Sorted scores of held-out rows. They stand until the model changes.
+        self.calibration: Floats | None = None
+        #: Kept in the model file for the caller: how the command line read its file.
+        self.source: dict[str, Any] = {}
+        self._names: dict[float, str] = {}
+
+    @property
+    def columns(self) -> Columns:
+        return self.encoder.columns or Columns("table")
+
+    def prepare(self, data: Any, learning: bool = True) -> Intake:
+        """Check ``X``, changing nothing."""
+        intake = take_in(data, self.settings, self.encoder.columns, self.style, learning)
+        if learning and intake.keys is not None:
+            keys = len(self.monitors.keys() | set(intake.keys.unique()))
+            if keys > MOST_KEYS:
+                sizes = f"{keys:,} values, and the limit is {MOST_KEYS:,}"
+                raise InputError(f"the key {quoted(self.settings.by)} has {sizes}")
+        return intake
+
+    def admit(self, intake: Intake) -> None:
+        """Take on the rows' columns, and the names of their text values."""
+        block, old = intake.block, self.columns
+        self.encoder.adopt(block.columns, None)
+        self.style = intake.style
+        if (old.numeric, old.text) != (block.columns.numeric, block.columns.text):
+            for key, monitor in self.monitors.items():
+                self.monitors[key] = widen(monitor, self.settings.monitor(block.columns))
+                self.refit(self.monitors[key])
+        for part in chunks(block) if len(block.keys) else ():
+            self.encoder.encode(block, part, np.ones(part.stop - part.start, bool))
+
+    def learn(self, intake: Intake) -> Findings:
+        """Score each row, then learn from it."""
+        size = len(intake.block)
+        found = Findings(np.empty(size), np.empty(size), np.empty(size, bool), [])
+        if size:
+            self.admit(intake)
+            self.calibration = None
+        for key, chosen in groups(intake):
+            if key not in self.monitors:
+                self.monitors[key] = self.settings.monitor(self.columns)
+            shift = self.shift(intake, chosen, self.monitors[key])
+            while shift.done < len(shift.rows):
+                found._news += self.attend(key, shift, watch(self.monitors[key], shift))
+            found.score[chosen], found.p_value[chosen] = shift.scores, shift.p_values
+            found.alarm[chosen] = shift.alarms
+        if self.settings.takes_scores and size:
+            found.score[:] = intake.block.dense[:, 0]
+        self.rows += size
+        return found
+
+    def shift(self, intake: Intake, chosen: Any, monitor: Monitor) -> Shift:
+        rows = intake.rows(chosen)
+        places = np.arange(chosen.start, chosen.stop) if isinstance(chosen, slice) else chosen
+        times = np.full(len(rows), np.nan) if intake.times is None else intake.times[places]
+        return Shift(rows, times, places + float(self.rows), monitor)
+
+    def attend(self, key: str, shift: Shift, outcome: int) -> list[News]:
+        """Do what the loop stopped for. Incidents are explained first, by the model they met."""
+        monitor, logged = self.monitors[key], shift.logged
+        news = [self._news(key, shift.log[:logged], shift.logged_at[:logged])] if logged else []
+        if outcome == ACCEPT and isinstance(monitor.lens, Series):
+            monitor.lens.accept()
+        elif outcome == ACCEPT:
+            monitor.memory.replace(monitor.memory.aside[: monitor.memory.set_aside])
+        if outcome in (ACCEPT, REFIT):
+            self.refit(monitor)
+        return news
+
+    def refit(self, monitor: Monitor) -> None:
+        if len(held := monitor.memory.held()):
+            random = np.random.default_rng([self.settings.seed, monitor.rows])
+            monitor.normality.fit(held, self.settings.trim, random)
+        monitor.memory.schedule()
+
+    def names(self) -> dict[float, str]:
+        """The text that each code stands for, as far as the vocabulary reaches."""
+        if len(self._names) < len(features := self.encoder.features):
+            codes = code_of(self.encoder.vocabulary.keys[: len(features)]).tolist()
+            self._names = {float(c): v or "" for c, (_, v) in zip(codes, features, strict=True)}
+        return self._names
+
+    def knows(self, codes: Slots) -> bool:
+        """Whether learning these codes would add no name."""
+        is_full = len(self.encoder.features) == NAMED
+        return is_full or all(float(code) in self.names() for code in codes if code)
+
+    def blamed(self, monitor: Monitor, details: Floats) -> Blamed:
+        return Blamed(monitor.normality, details, self.settings, self.columns, self.names())
+
+    def _news(self, key: str, records: Floats, moments: Floats) -> News:
+        records = records.copy()
+        blamed = self.blamed(self.monitors[key], records[:, HEAD:])
+        return partial(blamed.incidents, records[:, :HEAD], moments.copy(), self.style, key)
+
+    def open_incidents(self) -> list[Incident]:
+        """The incidents that have not ended, as they stand, oldest first."""
+        found = [
+            incident
+            for key, monitor in self.monitors.items()
+            if monitor.incidents.heat > 0
+            for _, incident in self._news(key, monitor.incidents.record[None], np.zeros(1))()
+        ]
+        return sorted(found, key=lambda incident: incident.rows.start)
+
+    def write(self, file: IO[bytes]) -> None:
+        facts, arrays = self._state()
+        header = {"kind": self.kind, "settings": self.settings.to_facts()}
+        archive.write(file, header | facts, arrays)
+
+    @classmethod
+    def from_archive(cls, facts: dict[str, Any], arrays: Arrays) -> "Detection":
+        if facts["kind"] != cls.kind:
+            raise InputError(f"it holds a {facts['kind']} model, and not a {cls.kind}")
+        detection = cls(Settings.from_facts(facts["settings"]))
+        detection.__setstate__((facts, arrays))
+        return detection
+
+    def _state(self) -> tuple[dict[str, Any], Arrays]:
+        encoder, arrays = self.encoder.state()
+        facts = {"encoder": encoder, "keys": list(self.monitors), "rows": self.rows}
+        for place, monitor in enumerate(self.monitors.values()):
+            arrays |= monitor.state(f"monitor{place}.")
+        if self.calibration is not None:
+            arrays["calibration"] = self.calibration
+        return facts | {"time": asdict(self.style), "source": self.source}, arrays
+
+    def __reduce__(self) -> Any:
+        return type(self), (self.settings,), self._state()
+
+    def __setstate__(self, state: tuple[dict[str, Any], Arrays]) -> None:
+        facts, arrays = state
+        self.encoder.restore(facts["encoder"], arrays)
+        self.rows, self.source = int(facts["rows"]), dict(facts["source"])
+        self.style = TimeStyle(**facts["time"])
+        if "calibration" in arrays:
+            self.calibration = np.sort(np.asarray(arrays["calibration"], float).ravel())
+        for place, key in enumerate(facts["keys"]):
+            self.settings.check_columns(self.columns)
+            monitor = self.monitors[str(key)] = self.settings.monitor(self.columns)
+            monitor.restore(arrays, f"monitor{place}.")
+
+
+def chunks(block: Block) -> Iterator[slice]:
+    size = max(_CHUNK_CELLS // (block.columns.width + 8), 1)
+    return (slice(start, min(start + size, len(block))) for start in range(0, len(block), size))
+
+
+def groups(intake: Intake) -> Iterator[tuple[str, Any]]:
+    """Each key with some of its rows, as a slice or as their places. A key's rows are in order."""
+    for part in chunks(intake.block):
+        if intake.keys is None:
+            yield "", part
+            continue
+        numbered = intake.keys[part].alias("key").to_frame().with_row_index(offset=part.start)
+        for (key,), rows in numbered.group_by("key", maintain_order=True):
+            yield str(key), rows["index"].to_numpy().astype(np.int64)

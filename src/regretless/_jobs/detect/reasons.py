@@ -1,0 +1,85 @@
+"""The engine's records and blame, in users' terms."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from regretless._engine.detect import incidents as fields
+from regretless._engine.detect.blame import blame
+from regretless._engine.detect.normality import Normality
+from regretless._engine.detect.series import CHANNELS, ROUGHNESS, SURPRISE, SUSTAINED
+from regretless._features.columns import Columns
+from regretless._ground.struct import Floats
+from regretless._jobs.detect.findings import Deviation, Incident, Reason
+from regretless._jobs.detect.intake import TimeStyle
+from regretless._jobs.detect.settings import Settings
+
+_STATUS: Any = {fields.OPEN: "open", fields.CLOSED: "closed", fields.ACCEPTED: "accepted"}
+
+
+class Blamed:
+    """Rows blamed by a model as it is now. The words, which cost more, are made on demand."""
+
+    def __init__(
+        self,
+        normality: Normality,
+        details: Floats,
+        settings: Settings,
+        columns: Columns,
+        names: dict[float, str],
+    ) -> None:
+        self._details, self._settings, self._columns, self._names = (
+            details,
+            settings,
+            columns,
+            names,
+        )
+        self._numbers = len(normality.coordinates.centre)
+        self._width = self._numbers + len(columns.text)
+        self._blamed, self._expected = blame(normality, details[:, : self._width])
+
+    def reason(self, i: int) -> Reason:
+        found: dict[str, Deviation] = {}
+        detail = self._details[i]
+        for j, expected in zip(self._blamed[i].tolist(), self._expected[i].tolist(), strict=True):
+            if j >= self._numbers:
+                name = self._columns.text[j - self._numbers]
+                found[name] = Deviation(name, self._names.get(detail[j]), self._names.get(expected))
+            elif j >= 0 and self._settings.has_channels:
+                deviation = self._of_channel(detail, j)
+                found.setdefault(deviation.column, deviation)
+            elif j >= 0:
+                name = self._columns.numeric[j]
+                known = None if math.isnan(expected) else expected
+                found[name] = Deviation(name, float(detail[j]), known)
+        return Reason(found.values())
+
+    def _of_channel(self, detail: Floats, j: int) -> Deviation:
+        column, channel = divmod(j, CHANNELS)
+        seen, baseline, forecast = detail[self._width + 3 * column :][:3].tolist()
+        note = {
+            SUSTAINED: f"{'high' if detail[j] > 0 else 'low'} for a while",
+            ROUGHNESS: f"{'rougher' if detail[j] > 0 else 'flatter'} than usual",
+        }.get(channel, "")
+        expected = forecast if channel == SURPRISE else baseline
+        return Deviation(self._columns.numeric[column], seen, expected, note)
+
+    def incidents(
+        self, heads: Floats, moments: Floats, style: TimeStyle, key: str
+    ) -> Iterator[tuple[float, Incident]]:
+        """``heads`` are those of the records whose details these are."""
+        for i, (head, moment) in enumerate(zip(heads.tolist(), moments, strict=True)):
+            rows = [int(head[place]) for place in (fields.START, fields.END, fields.PEAK)]
+            times = [head[k] for k in (fields.START_TIME, fields.END_TIME, fields.PEAK_TIME)]
+            start, end, peak = rows
+            if self._settings.time:  # a clock that went back must not turn an incident around
+                start, end, peak = map(
+                    style.shown, (np.fmin.reduce(times), np.fmax.reduce(times), times[2])
+                )
+            score = self._details[i, 0] if self._settings.takes_scores else head[fields.SCORE]
+            yield moment, Incident(
+                start, end, peak, head[fields.P_VALUE], self.reason(i), _STATUS[head[fields.STATUS]],
+                range(rows[0], rows[1] + 1), float(score), key if self._settings.by else None,
+            )  # fmt: skip

@@ -1,0 +1,80 @@
+"""Where a detector stands."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from regretless._engine.detect.loop import UNRANKED, Monitor
+from regretless._engine.detect.series import Series
+from regretless._ground.errors import printable
+from regretless._jobs.detect.frozen import rows_needed
+from regretless._jobs.detect.job import Detection
+
+_PERIODS = ("none", "daily", "weekly")
+
+
+@dataclass(frozen=True)
+class DetectorReport:
+    """Totals since the detector's first row. It prints as a few lines."""
+
+    rows: int
+    alarms: int
+    incidents: int
+    open_incidents: int
+    #: The budget: a share of the rows, or text such as ``2/day``.
+    rate: float | str
+    #: No alarm is possible yet: with keys, for at least one of them.
+    warming_up: bool
+    #: The most rows that any stream still needs before an alarm is possible, if that is known.
+    rows_needed: int | None
+    #: For a time series, each column's period: ``none``, ``daily`` or ``weekly``.
+    periods: dict[str, str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields, ready for JSON."""
+        return asdict(self)
+
+    def __str__(self) -> str:
+        budget = self.rate if isinstance(self.rate, str) else f"{100 * self.rate:g}% of rows"
+        still = f" ({self.open_incidents:,} still open)" * bool(self.open_incidents)
+        lines = [
+            f"Rows:      {self.rows:,}",
+            f"Alarms:    {self.alarms:,} (the budget is {budget})",
+            f"Incidents: {self.incidents:,}{still}",
+        ]
+        if found := [f"{name} {own}" for name, own in self.periods.items() if own != "none"]:
+            lines.append(
+                printable(f"Periods:   {', '.join(found[:8])}{', ...' * (len(found) > 8)}")
+            )
+        if self.warming_up:
+            wait = f"for {self.rows_needed:,} more rows" if self.rows_needed else "yet"
+            lines.append(f"Status:    warming up; no alarm is possible {wait}")
+        return "\n".join(lines)
+
+
+def report_on(detection: Detection) -> DetectorReport:
+    monitors, settings = list(detection.monitors.values()), detection.settings
+    wait = max(map(_wait, monitors), default=math.inf)
+    periods = {
+        f"{key}: {name}" if settings.by else name: _PERIODS[season % len(_PERIODS)]
+        for key, monitor in detection.monitors.items()
+        if isinstance(monitor.lens, Series)
+        for name, season in zip(detection.columns.numeric, monitor.lens.season, strict=True)
+    }
+    return DetectorReport(
+        rows=detection.rows,
+        alarms=sum(int(monitor.incidents.threshold.exceeded[0]) for monitor in monitors),
+        incidents=sum(monitor.incidents.count for monitor in monitors),
+        open_incidents=sum(monitor.incidents.heat > 0 for monitor in monitors),
+        rate=settings.budget,
+        warming_up=wait > 0,
+        rows_needed=int(wait) if wait < math.inf else None,
+        periods=periods,
+    )
+
+
+def _wait(monitor: Monitor) -> float:
+    if monitor.rate <= 0:
+        return math.inf
+    unranked = max(UNRANKED - monitor.rows, 0)
+    return unranked + max(math.ceil(rows_needed(monitor.rate) - monitor.ranks.total), 0)
