@@ -46,7 +46,7 @@ class Detector(OutlierMixin, BaseEstimator):
         The share of the rows that fitting may leave out as anomalies.
     accept_after
         The rows after which an open incident becomes the new normal: by default 2,000, or for a
-        time series four days' worth, from 200 to 2,000.
+        time series ten days' worth, from 200 to 2,000.
     random_state
         Seeds the split in ``fit`` and the models' starting points.
 

@@ -25,15 +25,16 @@ class Coordinates(Struct):
     rarity: Floats
     flag: Floats  # which of its column's coordinates a value turns on, or 0 for none
     _knee: float
+    _scaled: bool  # the numbers already share a unit
     _point: Floats
     _gaps: Integers
     _gap_count: int
 
-    def __init__(self, numbers: int, texts: int, linear: bool) -> None:
+    def __init__(self, numbers: int, texts: int, linear: bool, scaled: bool) -> None:
         self.centre, self.gain, self.limit = np.zeros((3, numbers))
         self.codes = np.full((texts, _KNOWN + 1), np.inf)
         self.rarity, self.flag = np.zeros((2, texts, _KNOWN + 1))
-        self._knee = _FARTHEST if linear else _KNEE
+        self._knee, self._scaled = _FARTHEST if linear else _KNEE, scaled
         self._point = np.zeros(numbers + TEXT_WIDTH * texts)
         self._gaps = np.zeros(len(self._point), np.int64)
 
@@ -96,6 +97,7 @@ class Coordinates(Struct):
 
     def set_units(self, units: Floats) -> None:
         """A column with no unit has been constant, so any change in it is equally odd."""
+        units = np.ones(len(units)) if self._scaled else units
         self.gain[:] = 1 / np.maximum(units, 1e-300)
         self.limit[:] = np.where(units > 0, _FARTHEST, _KNEE)
 

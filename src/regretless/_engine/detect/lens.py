@@ -43,9 +43,13 @@ class Lens(Struct):
         time = clock.fill(time)
         self._rate = self._per_row + min(self._per_second * clock.spacing, 0.5)
         self._earned = self._per_row + self._per_second * clock.elapsed(time)
-        self._patience = self._given_patience or int(clock.rows_in(4 * DAY, 200.0, 2000.0))
+        self._patience = self._given_patience or int(clock.rows_in(10 * DAY, 200.0, 2000.0))
         return time
 
-    def learn(self, rows: Rows, i: int, time: float, is_odd: bool, is_withheld: bool) -> None:
+    def final_score(self, score: float) -> float:
+        """The score of the row just read, given the models' own."""
+        return score
+
+    def learn(self, rows: Rows, i: int, time: float, is_withheld: bool) -> None:
         """Learn from the row just read."""
         self.clock.advance(time)

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from regretless._engine.detect.incidents import ACCEPTED, HEAD, STATUS, Incidents
+from regretless._engine.detect.lens import Lens
 from regretless._engine.detect.memory import Memory
 from regretless._engine.detect.normality import Normality
 from regretless._engine.detect.ranks import Ranks
-from regretless._engine.detect.lens import Lens
 from regretless._ground.jit import kernel
 from regretless._ground.struct import Floats, Integers, Struct
 from regretless._rows import Rows
@@ -78,7 +78,7 @@ def watch(monitor: Monitor, shift: Shift) -> int:
                 return INFINITE
     for i in range(shift.done, len(shift.scores)):
         time = lens.read(shift.rows, i, shift.times[i])
-        score = monitor.normality.score(lens._row, 0)
+        score = lens.final_score(monitor.normality.score(lens._row, 0))
         place, rate = ranks.bin(score), lens._rate
         p = ranks.p_value(place)
         shift.scores[i], shift.p_values[i], shift.done = score, p, i + 1
@@ -86,7 +86,7 @@ def watch(monitor: Monitor, shift: Shift) -> int:
             continue
         alarm = shift.alarms[i] = incidents.judge(score, p, rate, lens._earned, ranks.total)
         is_odd, was_open = alarm or incidents._odd, incidents.heat > 0
-        lens.learn(shift.rows, i, time, is_odd, incidents._withheld)
+        lens.learn(shift.rows, i, time, incidents._withheld)
         if not incidents._withheld:
             if monitor.rows >= UNRANKED:
                 ranks.add(place, max(_LEAST_HORIZON, 20 / rate))

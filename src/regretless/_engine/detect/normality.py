@@ -16,6 +16,7 @@ from regretless._ground.struct import Floats, Integers, Struct
 
 KMEANS, AUTOENCODER, GIVEN = 2, 3, 4
 KINDS = (models.Gaussian, models.PCA, models.KMeans, models.Autoencoder, models.Scores)
+_SERIES_SHRINKAGE, _SERIES_SPREAD = 0.5, 0.5
 _LEAST_SPREAD = 0.05  # a member whose distances hardly vary must not outweigh the others
 
 
@@ -35,12 +36,14 @@ class Normality(Struct):
     _distances: Floats
     _leading: int  # PCA's components, or 0 to choose them
 
-    def __init__(self, numbers: int, texts: int, members: Sequence[models.Model]) -> None:
+    def __init__(
+        self, numbers: int, texts: int, members: Sequence[models.Model], scaled: bool
+    ) -> None:
         chosen: list[Any] = [
             next((member for member in members if isinstance(member, kind)), None) for kind in KINDS
         ]
         self._members = np.array([member is not None for member in chosen], np.int64)
-        self.coordinates = Coordinates(numbers, texts, linear=self.is_only(GAUSSIAN))
+        self.coordinates = Coordinates(numbers, texts, self.is_only(GAUSSIAN), scaled)
         width = len(self.coordinates._point)
         self.components, self.network = Components(width), Network(width, chosen[AUTOENCODER])
         self.centres = Centres(width, chosen[KMEANS] and chosen[KMEANS].k, bool(chosen[KMEANS]))
@@ -78,6 +81,8 @@ class Normality(Struct):
         normal = table[trim(self.coordinates, table, share)]
         # A density that users will read must not be blurred.
         shrinkage = 1e-6 if self.is_only(GAUSSIAN) else SHRINKAGE
+        # A series' slow channels have shown few independent values, however many rows there are.
+        shrinkage = _SERIES_SHRINKAGE if self.coordinates._scaled else shrinkage
         points = self.coordinates.points(normal)
         self.components.fit(spectrum_of(points, shrinkage), self._leading or None)
         for _ in range(2 if np.isnan(normal).any() else 0):
@@ -88,7 +93,9 @@ class Normality(Struct):
         if self._members[AUTOENCODER]:
             self.network.fit(points, random)
         low, self.medians[:], high = quartiles(self.measure(table)[1].T)
-        spreads = np.maximum(high - low, _LEAST_SPREAD)
+        spreads = np.maximum(
+            high - low, _SERIES_SPREAD if self.coordinates._scaled else _LEAST_SPREAD
+        )
         self.weights[:] = self._members / (spreads * self._members.sum())
 
 

@@ -72,39 +72,60 @@ class History(Struct):
 
     slots: Floats  # which slot each place holds
     means: Floats
+    doubted: Floats  # 1 where a slot was part of an incident
     counts: Floats  # of the slot written last
     last: float
     _ordered: Floats
 
     def __init__(self, columns: int) -> None:
         self.slots, self.means = np.zeros(_SLOTS), np.full((_SLOTS, columns), np.nan)
-        self.counts, self._ordered = np.zeros(columns), np.zeros(8)
+        self.doubted, self.counts, self._ordered = np.zeros(_SLOTS), np.zeros(columns), np.zeros(8)
 
-    def open(self, slot: float) -> None:
-        """Make ready to ``add`` to a slot."""
+    def open(self, slot: float, is_doubted: bool) -> None:
+        """Make ready to ``add`` to a slot, or with NaN to none."""
+        if math.isnan(slot):
+            self.last = slot
+            return
         place = int(slot) & (_SLOTS - 1)
         for j in range(len(self.counts) if slot != self.last else 0):
             if self.slots[place] != slot:
                 self.means[place, j] = math.nan
             self.counts[j] = not math.isnan(self.means[place, j])
+        self.doubted[place] = is_doubted or (self.slots[place] == slot and self.doubted[place] > 0)
         self.slots[place], self.last = slot, slot
 
     def add(self, j: int, value: float) -> None:
+        if math.isnan(self.last):
+            return
         place = int(self.last) & (_SLOTS - 1)
         mean = self.means[place, j] if self.counts[j] else value
         self.counts[j] += 1
         self.means[place, j] = mean + (value - mean) / self.counts[j]
 
     @rare
-    def median(self, j: int, slot: float, period: float, periods: int, simpler: float) -> float:
-        """The median over earlier periods, or NaN. ``simpler`` settles an even count."""
+    def median(self, j: int, slot: float, period: float, is_daily: bool, simpler: float) -> float:
+        """The median over 7 days or 4 weeks, or NaN. ``simpler`` settles an even count.
+
+        Days pass over incidents, so that a long one is not absorbed. Weeks do not, because what
+        recurs each week is no incident.
+        """
         ordered, count = self._ordered, 0
-        for back in range(1, periods + 1):
+        for back in range(1, 1 if math.isnan(slot) else 22 if is_daily else 5):
             earlier = slot - back * period
             place = int(earlier) & (_SLOTS - 1)
-            if self.slots[place] == earlier and not math.isnan(self.means[place, j]):
+            is_usable = self.slots[place] == earlier and not (is_daily and self.doubted[place])
+            if is_usable and not math.isnan(self.means[place, j]):
                 _insert(ordered, count, self.means[place, j])
                 count += 1
+                if count == 7:
+                    break
         if count == 0:
             return math.nan
         return min(max(simpler, ordered[(count - 1) // 2]), ordered[count // 2])
+
+    def change(self, j: int, lag: int) -> float:
+        """The mean absolute difference between slots ``lag`` apart, or NaN if there are none."""
+        paired = np.roll(self.slots, lag) == self.slots - lag
+        changes = np.abs(self.means[:, j] - np.roll(self.means[:, j], lag))[paired]
+        changes = changes[~np.isnan(changes)]
+        return float(changes.mean()) if len(changes) else math.nan

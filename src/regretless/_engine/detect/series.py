@@ -4,21 +4,24 @@ import math
 
 import numpy as np
 
-from regretless._engine.detect.seasons import DAY, WEEK, History
+from regretless._engine.detect.baselines import Baselines, clipped
 from regretless._engine.detect.lens import Lens
+from regretless._engine.detect.seasons import DAY, WEEK
 from regretless._engine.scaler import Scaler
 from regretless._ground.jit import helper, rare
-from regretless._ground.struct import Floats, Integers
+from regretless._ground.struct import Floats
 from regretless._rows import Rows
 from regretless.rules import AdaGrad
 
 #: A series' channels for each column: the distance from its baseline, from its forecast, the
-#: recent mean of the first, and the recent size of the second.
+#: mean of the first over half a day, and the recent size of the second.
 DEVIATION, SURPRISE, SUSTAINED, ROUGHNESS, CHANNELS = range(5)
-FLAT, DAILY, WEEKLY = range(3)
-_SHORT, _LONG = 6.0, 24.0  # rows in the recent windows
-_CLIP = 6.0  # usual sizes; what a window or the forecaster takes from one row
-_CLEARLY_BETTER = 0.9
+_SHORT, _RECENT = 6.0, 24.0  # rows in two windows
+_CLIP = 8.0  # usual sizes; the most that a window or the forecaster takes from one row
+# Single rows have heavy tails, and a long mean is strong evidence. Roughness is a logarithm.
+_GAINS = (1.0, 0.7, 2.0, 2.0)
+_AWAY = 3.0
+_FINEST = 0.003  # of a column's spread; the usual size of a mostly constant one would fade to 0
 
 
 @helper
@@ -29,158 +32,139 @@ def _ratio(value: float, size: float) -> float:
 class Series(Lens):
     """``_row`` has the channels, the codes, and for each column its value, baseline and forecast.
 
-    The baseline is a slow level, or the median of the same time on the last 7 days or 4 weeks,
-    whichever has been closest. The forecast adds a linear model of recent deviations. Channels are
-    in units of their own usual size, so one model of them outlasts a change of baseline.
+    The forecast is the baseline plus a linear model of recent deviations from it. Channels are in
+    units of the usual error, so one model of them outlasts a change of baseline.
     """
 
-    history: History
+    baselines: Baselines
     scaler: Scaler  # keeps wild values out of all that is learnt
-    level: Floats
-    season: Integers
-    errors: Floats  # the mean absolute error of each baseline
-    tried: Floats  # and the rows behind it
-    recent: Floats  # the last deviation, and its means over a short and a long window
+    last: Floats
+    recent: Floats  # the last deviation, and its means over a short window and half a day
     weights: Floats
     squares: Floats
-    rough: Floats  # the mean absolute surprise over a long window
-    sizes: Floats  # the usual surprise, and the usual long mean
+    rough: Floats  # the recent mean of the absolute surprise
+    usual_rough: Floats
+    usual: Floats  # the usual surprise, in which lone spikes count in full
     settled: Floats  # the rows behind those
-    shift: Floats  # the recent mean deviation, unclipped
+    drift: Floats  # the recent mean deviation, unclipped
     _rule: AdaGrad
-    _baselines: Floats
     _detail: int
+    _long: float
+    _gains: Floats
 
     def __init__(
         self, numbers: int, texts: int, per_row: float, per_second: float, patience: int | None
     ) -> None:
         super().__init__((CHANNELS + 3) * numbers, texts, per_row, per_second, patience)
-        self.history, self.scaler = History(numbers), Scaler(numbers)
-        self.level, self.rough, self.settled, self.shift = np.zeros((4, numbers))
-        self.errors, self.tried, self._baselines = np.zeros((3, numbers, 3))
+        self.baselines, self.scaler = Baselines(numbers), Scaler(numbers)
+        self.last, self.rough, self.settled, self.drift = np.zeros((4, numbers))
         self.recent, self.weights, self.squares = np.zeros((3, numbers, 3))
-        self.sizes, self.season = np.zeros((numbers, 2)), np.zeros(numbers, np.int64)
+        self.usual, self.usual_rough = np.zeros((2, numbers))
+        self._gains = np.array(_GAINS)
         self._rule, self._detail = AdaGrad(0.2), CHANNELS * numbers + texts
 
-    def chosen(self, j: int) -> int:
-        """The baseline to use now: the best one, or a simpler one where it has no history."""
-        season = min(max(self.season[j], FLAT), WEEKLY)
-        while season > FLAT and math.isnan(self._baselines[j, season]):
-            season -= 1
-        return season
+    def finest(self, j: int) -> float:
+        return _FINEST * math.sqrt(self.scaler.variance[j]) / self.scaler.inverse_unit[j]
 
     @rare
     def read(self, rows: Rows, i: int, time: float) -> float:
-        """Fill ``_row``, changing no state. Returns the row's time."""
-        clock, row, baselines = self.clock, self._row, self._baselines
-        time = self.read_time(time)
-        slot, elapsed = clock.slot(time), clock.elapsed(time)
-        for j in range(len(self.level)):
-            value, simpler = rows.dense[i, j], self.level[j]
-            baselines[j, FLAT], baselines[j, DAILY], baselines[j, WEEKLY] = simpler, np.nan, np.nan
-            if not math.isnan(slot):
-                daily = self.history.median(j, slot, DAY / clock.width, 7, simpler)
-                simpler = simpler if math.isnan(daily) else daily
-                baselines[j, DAILY] = daily
-                baselines[j, WEEKLY] = self.history.median(j, slot, WEEK / clock.width, 4, simpler)
-            season, forecast = self.chosen(j), 0.0
+        clock, row, time = self.clock, self._row, self.read_time(time)
+        self._long = clock.rows_in(DAY / 2, _RECENT, 288.0)
+        for j in range(len(self.last)):
+            baseline, size = self.baselines.read(j, clock, time)
+            value, forecast, finest = rows.dense[i, j], baseline, self.finest(j)
             for k in range(3):
                 forecast += self.weights[j, k] * self.recent[j, k]
-            deviation, size = value - baselines[j, season], self.errors[j, season]
-            # After a silence, recent rows say little about this one.
-            surprise = deviation - forecast if elapsed <= 10 * clock.spacing else self.sizes[j, 0]
-            sustained = self.recent[j, 2] + (self.tame(deviation, size) - self.recent[j, 2]) / _LONG
-            rough = self.rough_after(j, surprise)
+            size, usual = max(size, finest), max(self.usual[j], finest)
+            deviation, surprise = value - baseline, value - forecast
+            # A step in the baseline is no surprise in the series, and nor is a return to normal.
+            for other in (value - self.last[j], deviation):
+                surprise = other if abs(other) + usual < abs(surprise) / 2 else surprise
+            if clock.elapsed(time) > 10 * clock.spacing:  # recent rows say little about this one
+                surprise = 0.0
+            sustained = self.recent[j, 2]
+            sustained += (clipped(deviation, _CLIP * size) - sustained) / self._long
             first, detail = CHANNELS * j, self._detail + 3 * j
             row[0, first + DEVIATION] = _ratio(deviation, size)
-            row[0, first + SURPRISE] = _ratio(surprise, self.sizes[j, 0])
-            row[0, first + SUSTAINED] = _ratio(sustained, self.sizes[j, 1])
-            row[0, first + ROUGHNESS] = math.log(0.25 + _ratio(rough, self.sizes[j, 0]))
-            for k in range(CHANNELS if math.isnan(value) or self.tried[j, FLAT] < 3 else 0):
-                row[0, first + k] = math.nan
-            row[0, detail], row[0, detail + 1] = value, baselines[j, season]
-            row[0, detail + 2] = baselines[j, season] + forecast
-        self.read_codes(rows, i, CHANNELS * len(self.level))
+            row[0, first + SURPRISE] = _ratio(surprise, usual)
+            row[0, first + SUSTAINED] = _ratio(sustained, size)
+            excess = _ratio(self.rough[j] - self.usual_rough[j], self.usual_rough[j] + finest)
+            row[0, first + ROUGHNESS] = math.log(1 + 0.95 * excess)
+            for k in range(CHANNELS):
+                row[0, first + k] *= (
+                    math.nan if math.isnan(value) or self.settled[j] < 3 else self._gains[k]
+                )
+            row[0, detail], row[0, detail + 1], row[0, detail + 2] = value, baseline, forecast
+        self.read_codes(rows, i, CHANNELS * len(self.last))
         return time
 
-    def tame(self, value: float, size: float) -> float:
-        return min(max(value, -_CLIP * size), _CLIP * size) if size > 0 else value
-
-    def rough_after(self, j: int, surprise: float) -> float:
-        return self.rough[j] + (abs(self.tame(surprise, self.sizes[j, 0])) - self.rough[j]) / _LONG
+    def final_score(self, score: float) -> float:
+        """No less than any channel's size, however many past excursions the models remember."""
+        for j in range(CHANNELS * len(self.last)):
+            score = abs(self._row[0, j]) if abs(self._row[0, j]) > score else score
+        return score
 
     @rare
-    def learn(self, rows: Rows, i: int, time: float, is_odd: bool, is_withheld: bool) -> None:
+    def learn(self, rows: Rows, i: int, time: float, is_withheld: bool) -> None:
         """Learn from the row just read. A withheld one only moves the recent windows."""
-        scaler, slot = self.scaler, self.clock.slot(time)
-        horizon = self.clock.rows_in(WEEK, 200.0, 4096.0)
+        scaler, baselines, slot = self.scaler, self.baselines, self.clock.slot(time)
+        horizon = self.clock.rows_in(4 * WEEK, 200.0, 8192.0)
         self.clock.advance(time)
-        if not math.isnan(slot):
-            self.history.open(slot)
+        baselines.history.open(slot, is_withheld)
         scaler.absorb(rows.dense, i, 1.0)
-        for j in range(len(self.level)):
+        for j in range(len(self.last)):
             if math.isnan(rows.dense[i, j]):
                 continue
             inside = scaler.mean[j] + scaler._deviations[j]
-            value = scaler.origin[j] + inside / scaler.inverse_unit[j]
-            if self.tried[j, FLAT] == 0 or (scaler._restarted[j] and self.tried[j, FLAT] < _LONG):
+            value = self.last[j] = scaler.origin[j] + inside / scaler.inverse_unit[j]
+            if self.settled[j] == 0 or (
+                scaler._restarted[j] and scaler.seeded[j] >= self.settled[j]
+            ):
                 self.begin(j, value)
                 continue
-            season, detail = self.chosen(j), self._detail + 3 * j
-            deviation, surprise = value - self._row[0, detail + 1], value - self._row[0, detail + 2]
-            self.shift[j] += (deviation - self.shift[j]) / (2 * _LONG)
+            baseline, size = self._row[0, self._detail + 3 * j + 1], baselines.usual_error(j)
+            size, usual = max(size, self.finest(j)), max(self.usual[j], self.finest(j))
+            miss = value - self._row[0, self._detail + 3 * j + 2]
+            surprise = clipped(miss, _CLIP * usual)
+            baselines.history.add(j, value)
+            if baselines.compare(j, value, horizon, self.finest(j)):
+                self.settled[j] = min(self.settled[j], _RECENT)
             if not is_withheld:
-                self.learn_forecast(j, surprise, self.errors[j, season], horizon, is_odd)
-                self.learn_baselines(j, value, horizon, is_odd)
-                if not math.isnan(slot):
-                    self.history.add(j, value)
-            self.rough[j] = self.rough_after(j, surprise)
-            self.recent[j, 0] = self.tame(deviation, self.errors[j, season])
+                self.learn_forecast(j, surprise, size, horizon)
+                # Lone spikes count in full, as in a series of rare events. An excursion does not,
+                # or it would make itself look usual.
+                is_away = abs(self.recent[j, 0]) > _AWAY * size and size > self.finest(j)
+                baselines.learn(j, value, horizon, _AWAY * is_away)
+                self.usual[j] += (
+                    abs(surprise if is_away else miss) - self.usual[j]
+                ) / self.settled[j]
+                self.usual_rough[j] += (abs(surprise) - self.usual_rough[j]) / self.settled[j]
+                self.settled[j] = min(self.settled[j] + 1, horizon)
+            self.drift[j] += (value - baseline - self.drift[j]) / (2 * _RECENT)
+            self.rough[j] += (abs(surprise) - self.rough[j]) / min(self.settled[j], _RECENT)
+            self.recent[j, 0] = clipped(value - baseline, _CLIP * size)
             self.recent[j, 1] += (self.recent[j, 0] - self.recent[j, 1]) / _SHORT
-            self.recent[j, 2] += (self.recent[j, 0] - self.recent[j, 2]) / _LONG
+            # The long mean lets go quickly once the series is back, so that incidents end on time.
+            is_back = abs(self.recent[j, 2]) > max(size, 3 * abs(self.recent[j, 1]))
+            window = _SHORT if is_back else self._long
+            self.recent[j, 2] += (self.recent[j, 0] - self.recent[j, 2]) / window
 
     def begin(self, j: int, value: float) -> None:
-        self.level[j], self.rough[j], self.settled[j], self.shift[j] = value, 0.0, 0.0, 0.0
-        self.sizes[j, 0], self.sizes[j, 1] = 0.0, 0.0
+        self.baselines.begin(j, value)
+        self.rough[j], self.settled[j], self.drift[j] = 0.0, 1.0, 0.0
+        self.usual[j], self.usual_rough[j] = 0.0, 0.0
         for k in range(3):
-            self.errors[j, k], self.tried[j, k], self.recent[j, k] = 0.0, float(k == FLAT), 0.0
+            self.recent[j, k] = 0.0
 
-    def learn_forecast(
-        self, j: int, surprise: float, size: float, horizon: float, is_odd: bool
-    ) -> None:
+    def learn_forecast(self, j: int, surprise: float, size: float, horizon: float) -> None:
         """AdaGrad on the Huber loss, in units of the usual deviation."""
-        tamed = self.tame(surprise, self.sizes[j, 0])
         for k in range(3 if size > 0 else 0):
-            slope = -_ratio(tamed, size) * _ratio(self.recent[j, k], size)
-            slope = min(max(slope, -_CLIP), _CLIP)
-            self.squares[j, k] += slope * slope - self.squares[j, k] / (8 * horizon)
+            slope = clipped(-_ratio(surprise, size) * _ratio(self.recent[j, k], size), _CLIP)
+            self.squares[j, k] += slope * slope - self.squares[j, k] / (2 * horizon)
             self.weights[j, k] -= slope * self._rule.step_size(0, 0.0, 0.0, self.squares[j, k])
-        self.settled[j] = min(self.settled[j] + 1, horizon)
-        self.sizes[j, 0] += (abs(tamed if is_odd else surprise) - self.sizes[j, 0]) / self.settled[
-            j
-        ]
-        self.sizes[j, 1] += (abs(self.recent[j, 2]) - self.sizes[j, 1]) / self.settled[j]
-
-    def learn_baselines(self, j: int, value: float, horizon: float, is_odd: bool) -> None:
-        best, enough = min(max(self.season[j], FLAT), WEEKLY), horizon / 7
-        for k in range(3):
-            error = value - self._baselines[j, k]
-            if not math.isnan(error):
-                error = self.tame(error, self.errors[j, k]) if is_odd else error
-                self.tried[j, k] = min(self.tried[j, k] + 1, horizon)
-                self.errors[j, k] += (abs(error) - self.errors[j, k]) / self.tried[j, k]
-                self.level[j] += error / self.tried[j, k] if k == FLAT else 0.0
-        for k in range(3):
-            if (
-                self.tried[j, k] >= enough
-                and self.errors[j, k] < _CLEARLY_BETTER * self.errors[j, best]
-            ):
-                best, self.season[j], self.settled[j] = k, k, min(self.settled[j], _LONG)
 
     def accept(self) -> None:
         """Move the baselines to where the series now is, and learn the usual sizes afresh."""
-        self.level += self.shift
-        self.history.means += self.shift
-        self.recent[:], self.shift[:] = 0.0, 0.0
-        for counts in (self.tried, self.settled):
-            np.minimum(counts, 4.0, out=counts)
+        self.baselines.move(self.drift)
+        self.recent[:], self.drift[:], self.rough[:] = 0.0, 0.0, self.usual_rough
+        np.minimum(self.settled, _RECENT, out=self.settled)

@@ -94,7 +94,7 @@ class Detection:
         rows = intake.rows(chosen)
         places = np.arange(chosen.start, chosen.stop) if isinstance(chosen, slice) else chosen
         times = np.full(len(rows), np.nan) if intake.times is None else intake.times[places]
-        return Shift(rows, times, places + float(self.rows), monitor)
+        return Shift(rows, times, places.astype(float) + self.rows, monitor)
 
     def attend(self, key: str, shift: Shift, outcome: int) -> list[News]:
         """Do what the loop stopped for. Incidents are explained first, by the model they met."""

@@ -57,7 +57,9 @@ class Blamed:
         return Reason(found.values())
 
     def _of_channel(self, detail: Floats, j: int) -> Deviation:
-        column, channel = divmod(j, CHANNELS)
+        column = j // CHANNELS
+        channel = int(np.abs(detail[CHANNELS * column :][:CHANNELS]).argmax())
+        j = CHANNELS * column + channel
         seen, baseline, forecast = detail[self._width + 3 * column :][:3].tolist()
         note = {
             SUSTAINED: f"{'high' if detail[j] > 0 else 'low'} for a while",
@@ -79,7 +81,6 @@ class Blamed:
                     style.shown, (np.fmin.reduce(times), np.fmax.reduce(times), times[2])
                 )
             score = self._details[i, 0] if self._settings.takes_scores else head[fields.SCORE]
-            yield moment, Incident(
-                start, end, peak, head[fields.P_VALUE], self.reason(i), _STATUS[head[fields.STATUS]],
-                range(rows[0], rows[1] + 1), float(score), key if self._settings.by else None,
-            )  # fmt: skip
+            facts = head[fields.P_VALUE], self.reason(i), _STATUS[head[fields.STATUS]]
+            span, own_key = range(rows[0], rows[1] + 1), key if self._settings.by else None
+            yield moment, Incident(start, end, peak, *facts, span, float(score), own_key)

@@ -30,6 +30,13 @@ class DetectorReport:
     #: For a time series, each column's period: ``none``, ``daily`` or ``weekly``.
     periods: dict[str, str]
 
+    @property
+    def status(self) -> str:
+        """A line that says whether an alarm is possible."""
+        wait = f"for {self.rows_needed:,} more rows" if self.rows_needed else "yet"
+        state = f"warming up; no alarm is possible {wait}"
+        return f"Status:    {state if self.warming_up else 'warmed up; alarms are possible'}"
+
     def to_dict(self) -> dict[str, Any]:
         """The fields, ready for JSON."""
         return asdict(self)
@@ -46,20 +53,17 @@ class DetectorReport:
             lines.append(
                 printable(f"Periods:   {', '.join(found[:8])}{', ...' * (len(found) > 8)}")
             )
-        if self.warming_up:
-            wait = f"for {self.rows_needed:,} more rows" if self.rows_needed else "yet"
-            lines.append(f"Status:    warming up; no alarm is possible {wait}")
-        return "\n".join(lines)
+        return "\n".join(lines + [self.status] * self.warming_up)
 
 
 def report_on(detection: Detection) -> DetectorReport:
     monitors, settings = list(detection.monitors.values()), detection.settings
     wait = max(map(_wait, monitors), default=math.inf)
     periods = {
-        f"{key}: {name}" if settings.by else name: _PERIODS[season % len(_PERIODS)]
+        f"{key}: {name}" if settings.by else name: _PERIODS[lens.baselines.period(j, lens.clock)]
         for key, monitor in detection.monitors.items()
-        if isinstance(monitor.lens, Series)
-        for name, season in zip(detection.columns.numeric, monitor.lens.season, strict=True)
+        if isinstance(lens := monitor.lens, Series)
+        for j, name in enumerate(detection.columns.numeric)
     }
     return DetectorReport(
         rows=detection.rows,

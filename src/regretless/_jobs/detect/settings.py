@@ -11,12 +11,12 @@ import numpy as np
 from regretless._engine.detect import models
 from regretless._engine.detect.coordinates import TEXT_WIDTH
 from regretless._engine.detect.incidents import Incidents
+from regretless._engine.detect.lens import Lens
 from regretless._engine.detect.loop import Monitor
 from regretless._engine.detect.memory import Memory
 from regretless._engine.detect.normality import KINDS, Normality
 from regretless._engine.detect.ranks import Ranks
 from regretless._engine.detect.series import CHANNELS, Series
-from regretless._engine.detect.lens import Lens
 from regretless._features.columns import Columns
 from regretless._ground.errors import InputError, quoted
 
@@ -104,7 +104,7 @@ class Settings:
         else:
             monitor.lens = Lens(numbers, texts, *rates, self.accept_after)
             cooling, least_score = 1 / 4, -np.inf
-        monitor.normality = Normality(numbers, texts, self.members)
+        monitor.normality = Normality(numbers, texts, self.members, self.has_channels)
         monitor.memory = Memory(numbers + texts, numbers + TEXT_WIDTH * texts)
         monitor.incidents = Incidents(monitor.lens._row.shape[1], cooling, least_score)
         monitor.ranks, monitor.rate = Ranks(), rates[0]

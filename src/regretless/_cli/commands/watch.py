@@ -1,0 +1,86 @@
+"""The options of ``watch``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from regretless._cli.commands.options import (
+    MODEL,
+    READING,
+    DateOrder,
+    Decimal,
+    Encoding,
+    File,
+    Header,
+    Json,
+    Names,
+    Quiet,
+    Separator,
+    read_options,
+)
+
+
+def watch(
+    file: File,
+    time: Annotated[
+        str | None, Option(metavar="COL", help="The timestamps, which make it a time series.")
+    ] = None,
+    rate: Annotated[
+        str | None,
+        Option(
+            metavar="R",
+            help="The share of rows that may be alarms (0.01, or 0.002 with --time), or with "
+            "--time a budget such as 2/day or 1/week.",
+        ),
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="COL", help="Watch each value of this column on its own.")
+    ] = None,
+    ignore: Annotated[Names, Option(metavar="A,B", help="Columns to leave out.")] = None,
+    labels: Annotated[
+        str | None,
+        Option(metavar="COL", help="Report error rates against this column: 1 odd, 0 normal."),
+    ] = None,
+    model: Annotated[
+        Path | None, Option(metavar="M", help="Save here. An existing model is resumed.")
+    ] = None,
+    scores: Annotated[
+        Path | None, Option(metavar="OUT.csv", help="Write each row's score, p_value and alarm.")
+    ] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="OUT.png", help="Draw the series with its incidents.")
+    ] = None,
+    json: Json = False,
+    quiet: Quiet = False,
+    normality: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="gaussian, pca, kmeans or autoencoder, or several to pool; or scores, if the "
+            "one column holds scores already.",
+            **MODEL,
+        ),
+    ] = None,
+    accept_after: Annotated[
+        int | None,
+        Option(metavar="ROWS", help="When an open incident becomes the new normal.", **MODEL),
+    ] = None,
+    categorical: Annotated[
+        Names, Option(metavar="A,B", help="Columns to read as categories.", **READING)
+    ] = None,
+    separator: Separator = None,
+    header: Header = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+) -> None:
+    """Find anomalies in FILE without labels, and print a CSV of incidents with their reasons."""
+    from regretless._cli.watch import Outputs, run
+    from regretless._cli.watch.plan import Request
+
+    request = Request(
+        time, by, labels, ignore or [], categorical or [], rate, normality, accept_after
+    )
+    options = read_options(separator, header, encoding, decimal, date_order)
+    run(file, options, request, Outputs(model, scores, plot, json, quiet))
