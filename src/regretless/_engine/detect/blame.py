@@ -28,9 +28,7 @@ def blame(normality: Normality, table: Floats) -> tuple[Integers, Floats]:
     form = GAUSSIAN if members[GAUSSIAN] else PCA if members[PCA] else None
     diagonal = np.ones(points.shape[1]) if form is None else components.diagonal[form] + 1e-9
     offsets, rows, numbers = points - normal, np.arange(len(table)), normality.coordinates.centre
-    owners = np.arange(points.shape[1])
-    owners[len(numbers) :] = len(numbers) + (owners[len(numbers) :] - len(numbers)) // TEXT_WIDTH
-    open_to_blame = ~np.isnan(table[:, owners])
+    owners, open_to_blame = normality.coordinates.owners(), ~normality.coordinates.gaps_in(table)
     blamed, moved, least = np.full((len(table), _MOST_BLAMED), -1), [], np.zeros(len(table))
 
     def slopes() -> Floats:
@@ -46,17 +44,18 @@ def blame(normality: Normality, table: Floats) -> tuple[Integers, Floats]:
         moved.append((best, named))
         for chosen, wanted in moved[::-1] + moved[1:]:
             offsets[rows, chosen] -= wanted * slopes()[rows, chosen] / diagonal[chosen]
-    expected = np.hstack(
-        [normality.coordinates.numbers_at(normal + offsets), _likeliest(normality, normal, table)]
-    )
+    expected = normality.coordinates.numbers_at(normal + offsets)
+    if table.shape[1] > len(numbers):
+        expected = np.hstack([expected, _likeliest(normality, table, blamed)])
     return blamed, np.take_along_axis(expected, blamed, axis=1)
 
 
-def _likeliest(normality: Normality, normal: Floats, table: Floats) -> Floats:
-    """For each text column, the code of the commonest value in such rows, other than the row's."""
+def _likeliest(normality: Normality, table: Floats, blamed: Integers) -> Floats:
+    """For each text column, the code that the unblamed columns suggest, other than the row's."""
     coordinates = normality.coordinates
     first, texts = len(coordinates.centre), len(coordinates.codes)
-    normal = np.broadcast_to(normal, (len(table), normal.shape[-1]))
+    is_blamed = (blamed[:, :, None] == np.arange(table.shape[1])).any(axis=1)
+    normal = normality.measure(np.where(is_blamed, np.nan, table), points=True)[2]
     likeliest = np.full((len(table), texts), np.nan)
     for column, flags in enumerate(coordinates.flag):
         if len(places := np.flatnonzero(flags)):

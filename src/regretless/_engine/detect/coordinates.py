@@ -12,6 +12,7 @@ TEXT_WIDTH = 8
 FLAG = 2.0  # as far from 0 as a numeric column's ordinary values reach
 _KNOWN = 255  # values of a text column whose shares are kept
 _KNEE = 4.0  # beyond it coordinates grow as logarithms, so that no column drowns the others
+_LEAST_PRESENT = 16
 _FARTHEST = 1e100
 
 
@@ -76,6 +77,16 @@ class Coordinates(Struct):
         _read_all(self, table, points)
         return points
 
+    def owners(self) -> Integers:
+        """Each coordinate's column in a raw row."""
+        numbers, texts = len(self.centre), len(self.codes)
+        return np.repeat(np.arange(numbers + texts), [1] * numbers + [TEXT_WIDTH] * texts)
+
+    def gaps_in(self, table: Floats) -> Mask:
+        """Raw rows' gaps, by coordinate."""
+        gaps = np.isnan(table)
+        return gaps[:, self.owners()] if len(self.codes) else gaps
+
     def numbers_at(self, points: Floats) -> Floats:
         """The numeric columns of points, back in their own units."""
         part = points[:, : len(self.centre)]
@@ -92,6 +103,8 @@ class Coordinates(Struct):
         ordered = np.sort(table[:, : len(self.centre)].T)
         present = len(table) - np.isnan(ordered).sum(axis=1)
         self.centre[:] = ordered[np.arange(len(ordered)), np.maximum(present - 1, 0) // 2]
+        # A column that has hardly appeared yet is all gaps, or its every value would be odd.
+        self.centre[present < min(_LEAST_PRESENT, len(table) / 2)] = np.nan
         with np.errstate(over="ignore"):
             return np.fmin(np.fmax(np.abs(table[:, : len(self.centre)] - self.centre), 0), 1e300)
 
@@ -120,9 +133,11 @@ class Coordinates(Struct):
             self.rarity[column, _KNOWN] = rarity[-1]
             self.flag[column, : len(known)] = np.where(order + 1 < TEXT_WIDTH, order + 1, 0)
 
-    def unbounded(self, distances: Floats) -> Mask:
-        """The coordinates in which a row could be an outlier: not those of text, or of flags."""
+    def unbounded(self, table: Floats, distances: Floats) -> Mask:
+        """The coordinates to trim by: not text or flags, nor where having any value is rare."""
         graded = ((distances > 0) & (distances < distances.max(axis=0))).any(axis=0)
+        if (gaps := np.isnan(table[:, : len(graded)])).any():
+            graded &= gaps.mean(axis=0) < 0.5
         return np.append(graded, np.zeros(TEXT_WIDTH * len(self.codes), bool))
 
 

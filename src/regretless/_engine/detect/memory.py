@@ -16,6 +16,7 @@ class Memory(Struct):
     offered: int
     aside: Floats
     set_aside: int
+    began_at: int
     fit_at: int  # the value of ``offered`` at which the models are next refitted
 
     def __init__(self, columns: int, coordinates: int) -> None:
@@ -44,7 +45,11 @@ class Memory(Struct):
 
     def replace(self, table: Floats) -> None:
         """Start again from these rows."""
-        self.rows[: len(table)], self.offered = table, len(table)
+        self.rows[: len(table)], self.offered, self.began_at = table, len(table), 0
 
-    def schedule(self) -> None:
-        self.fit_at = self.offered + min(max(self.offered // 2, 4), _LONGEST_WAIT)
+    def schedule(self, soon: bool = False) -> None:
+        """Waits grow with the rows since the start, or since a call that asked for ``soon``."""
+        self.began_at = self.offered if soon else self.began_at
+        self.fit_at = self.offered + min(
+            max(self.offered - self.began_at, _FIRST_FIT), _LONGEST_WAIT
+        )

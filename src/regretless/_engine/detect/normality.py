@@ -17,6 +17,7 @@ from regretless._ground.struct import Floats, Integers, Struct
 KMEANS, AUTOENCODER, GIVEN = 2, 3, 4
 KINDS = (models.Gaussian, models.PCA, models.KMeans, models.Autoencoder, models.Scores)
 _SERIES_SHRINKAGE, _SERIES_SPREAD = 0.5, 0.5
+_FILLINGS = 3
 _LEAST_SPREAD = 0.05  # a member whose distances hardly vary must not outweigh the others
 
 
@@ -83,10 +84,17 @@ class Normality(Struct):
         shrinkage = 1e-6 if self.is_only(GAUSSIAN) else SHRINKAGE
         # A series' slow channels have shown few independent values, however many rows there are.
         shrinkage = _SERIES_SHRINKAGE if self.coordinates._scaled else shrinkage
-        points = self.coordinates.points(normal)
+        points, gaps = self.coordinates.points(normal), self.coordinates.gaps_in(normal)
+        for j in np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0)):
+            points[gaps[:, j], j] = random.choice(points[~gaps[:, j], j], gaps[:, j].sum())
         self.components.fit(spectrum_of(points, shrinkage), self._leading or None)
-        for _ in range(2 if np.isnan(normal).any() else 0):
-            points = self.measure(normal, points=True)[2]
+        # Stochastic EM. Gaps filled without noise would shrink their column's variance.
+        for _ in range(_FILLINGS if (gaps := gaps & ~gaps.all(axis=0)).any() else 0):
+            points, spreads = (
+                self.measure(normal, points=True)[2],
+                self.components.diagonal[GAUSSIAN] ** -0.5,
+            )
+            points[gaps] += random.normal(size=gaps.sum()) * spreads[gaps.nonzero()[1]]
             self.components.fit(spectrum_of(points, shrinkage), self._leading or None)
         if self._members[KMEANS]:
             self.centres.fit(points, random)

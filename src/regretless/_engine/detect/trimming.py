@@ -21,7 +21,7 @@ def trim(coordinates: Coordinates, table: Floats, share: float) -> Mask:
     """
     distances = coordinates.fit_centres(table)
     coordinates.fit_texts(table)
-    unbounded, kept = coordinates.unbounded(distances), np.ones(len(table), bool)
+    unbounded, kept = coordinates.unbounded(table, distances), np.ones(len(table), bool)
     if share and unbounded.any():
         ordinary = np.sort(distances.T)[:, int((1 - share) * (len(table) - 1))]
         coordinates.set_units(np.where(ordinary > 0, ordinary, distances.max(axis=0)))

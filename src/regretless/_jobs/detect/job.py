@@ -66,7 +66,7 @@ class Detection:
         if (old.numeric, old.text) != (block.columns.numeric, block.columns.text):
             for key, monitor in self.monitors.items():
                 self.monitors[key] = widen(monitor, self.settings.monitor(block.columns))
-                self.refit(self.monitors[key])
+                self.refit(self.monitors[key], soon=True)
         for part in chunks(block) if len(block.keys) else ():
             self.encoder.encode(block, part, np.ones(part.stop - part.start, bool))
 
@@ -108,11 +108,11 @@ class Detection:
             self.refit(monitor)
         return news
 
-    def refit(self, monitor: Monitor) -> None:
+    def refit(self, monitor: Monitor, soon: bool = False) -> None:
         if len(held := monitor.memory.held()):
             random = np.random.default_rng([self.settings.seed, monitor.rows])
             monitor.normality.fit(held, self.settings.trim, random)
-        monitor.memory.schedule()
+        monitor.memory.schedule(soon)
 
     def names(self) -> dict[float, str]:
         """The text that each code stands for, as far as the vocabulary reaches."""

@@ -1,12 +1,14 @@
 """A detector fed one dict at a time."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from regretless._engine.detect.loop import INFINITE, NEWS, Monitor, Shift, watch
+from regretless._engine.detect.loop import INFINITE, NEWS, Shift, watch
 from regretless._features.dicts import Shortcut
+from regretless._features.values import as_text
 from regretless._ground.errors import InputError
 from regretless._ground.jit import bind
 from regretless._jobs.detect.findings import Verdict
@@ -20,17 +22,27 @@ Row = Mapping[Any, Any]
 class _Lane:
     """A standing row for one monitor, which familiar dicts are copied into."""
 
-    def __init__(self, row: Row, rows: Rows, detection: Detection, monitor: Monitor) -> None:
-        self.monitor, self.names = monitor, set(row)
-        self.shortcut = Shortcut(row, detection.encoder, rows)
+    def __init__(self, blank: dict[Any, Any], detection: Detection, key: str) -> None:
+        monitor = detection.monitors[key]
+        numbers, texts = len(detection.columns.numeric), len(detection.columns.text)
+        rows = Rows(np.zeros((1, numbers)), np.array([0, texts]), np.zeros(texts, np.uint32))
+        self.monitor, self.blank, self.key = monitor, blank, key
+        self.shortcut = Shortcut(
+            blank, detection.encoder, rows
+        )  # which so learns the code of a gap
         self.shift = shift = Shift(rows, np.full(1, np.nan), np.zeros(1), monitor)
         self.fill, self.watch = self.shortcut.fill, bind(watch, monitor, shift)
         self.time: Any = shift.times.data
         self.number: Any = shift.numbers.data
-        self.score: Any = shift.scores.data
+        scores = rows.dense[0] if detection.settings.takes_scores else shift.scores
+        self.score: Any = scores.data
         self.p_value: Any = shift.p_values.data
         self.alarm: Any = shift.alarms.data
         self.teaches: Any = shift.teaches.data
+
+    def completed(self, row: Row) -> dict[Any, Any]:
+        """A dict with its absent keys, and those that are None, as gaps."""
+        return self.blank | {key: value for key, value in row.items() if value is not None}
 
 
 class OneByOne:
@@ -38,7 +50,7 @@ class OneByOne:
 
     def __init__(self, detection: Detection) -> None:
         self.detection = detection
-        self._lanes: dict[Any, _Lane] = {}
+        self._lanes: dict[str, _Lane] = {}
         self._time, self._by = detection.settings.time, detection.settings.by
         self._given = detection.settings.takes_scores
 
@@ -53,7 +65,7 @@ class OneByOne:
             if outcome != INFINITE:
                 detection.rows, detection.calibration = detection.rows + 1, None
                 if outcome > NEWS:
-                    detection.attend(row[self._by] if self._by else "", lane.shift, outcome)
+                    detection.attend(lane.key, lane.shift, outcome)
                 return Verdict(lane.score[0], lane.p_value[0], lane.alarm[0] == 1)
         intake = self._check(row, learning=True)
         found = detection.learn(intake)
@@ -79,13 +91,16 @@ class OneByOne:
     def _ready(self, row: Row) -> _Lane | None:
         """The lane of a familiar dict, with that dict in it."""
         try:
-            key = row[self._by] if self._by else ""
-            lane = self._lanes[key]
-            if lane.monitor is not self.detection.monitors[key] or not lane.fill(row):
+            lane = self._lanes[as_text(row[self._by]) if self._by else ""]
+            if lane.monitor is not self.detection.monitors[lane.key]:
+                return None
+            if not (lane.fill(row) or lane.fill(lane.completed(row))):
+                return None
+            if self._given and math.isnan(lane.score[0]):
                 return None
             if self._time:
                 lane.time[0] = self.detection.style.quickly(row[self._time])
-        except (KeyError, TypeError):
+        except (KeyError, TypeError, AttributeError):
             return None
         return lane
 
@@ -96,18 +111,16 @@ class OneByOne:
 
     def _open_lane(self, row: Row, intake: Intake) -> None:
         detection, key = self.detection, _key(intake)
-        columns, monitor = detection.columns, detection.monitors[key]
-        wanted = {*columns.numeric, *columns.text, *filter(None, (self._time, self._by))}
-        if self._given or len(row) != len(wanted) or set(map(str, row)) != wanted:
-            return
-        codes = intake.codes(slice(0, 1)).ravel()
-        rows = Rows(np.array(intake.block.dense, float), np.array([0, len(codes)]), codes.copy())
+        columns, spelt = detection.columns, {str(name): name for name in row}
+        blank: dict[Any, Any] = {spelt.get(name, name): math.nan for name in columns.numeric}
+        blank |= {spelt.get(name, name): "" for name in columns.text}
+        blank |= dict.fromkeys(filter(None, (self._time, self._by)))
         lane = self._lanes.get(key)
-        if lane and lane.monitor is monitor and lane.names == row.keys():
-            if detection.knows(codes):
-                lane.shortcut.remember(row, rows)
-        elif detection.knows(codes):
-            self._lanes[key] = _Lane(row, rows, detection, monitor)
+        if not lane or lane.monitor is not detection.monitors[key] or lane.blank != blank:
+            lane = self._lanes[key] = _Lane(blank, detection, key)
+        codes = intake.codes(slice(0, 1)).ravel()
+        if len(codes) and detection.knows(codes):
+            lane.shortcut.remember(lane.completed(row), Rows(np.empty((1, 0)), slots=codes))
 
 
 def _key(intake: Intake) -> str:
