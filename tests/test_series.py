@@ -111,6 +111,14 @@ def test_the_reason_names_the_one_metric_that_moved():
     assert [cause.column for cause in incident.reason] == ["latency"]
 
 
+def test_a_broken_relation_between_metrics_is_an_incident():
+    other = np.random.default_rng(1).normal(size=len(ROWS))
+    columns = {"cpu": NOISE, "requests": 10 * NOISE + other - 20 * during(6020, 6030)}
+    assert not watch(columns["requests"])[1]
+    (incident,) = watch(columns)[1]
+    assert 6020 <= incident.rows.start < incident.rows.stop < 6050
+
+
 def test_the_reference_series(data):
     folder, caught, false, covered = data / "anomalies/nab", 0, 0, []
     for name, spelt in json.loads((folder / "windows.json").read_text()).items():

@@ -7,7 +7,7 @@ from regretless._engine.detect.coordinates import TEXT_WIDTH
 from regretless._engine.detect.normality import AUTOENCODER, KMEANS, Normality
 from regretless._ground.struct import Floats, Integers
 
-_MOST_BLAMED = 3
+MOST_BLAMED = 3
 _WORTH_NAMING = 0.25  # of what the first column explains
 
 
@@ -29,12 +29,12 @@ def blame(normality: Normality, table: Floats) -> tuple[Integers, Floats]:
     diagonal = np.ones(points.shape[1]) if form is None else components.diagonal[form] + 1e-9
     offsets, rows, numbers = points - normal, np.arange(len(table)), normality.coordinates.centre
     owners, open_to_blame = normality.coordinates.owners(), ~normality.coordinates.gaps_in(table)
-    blamed, moved, least = np.full((len(table), _MOST_BLAMED), -1), [], np.zeros(len(table))
+    blamed, moved, least = np.full((len(table), MOST_BLAMED), -1), [], np.zeros(len(table))
 
     def slopes() -> Floats:
         return offsets if form is None else components.slopes(form, offsets)
 
-    for place in range(_MOST_BLAMED):
+    for place in range(MOST_BLAMED):
         gains = np.where(open_to_blame, np.square(slopes()) / diagonal, -1.0)
         best = gains.argmax(axis=1)
         named = gains[rows, best] >= least

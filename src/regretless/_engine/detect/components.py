@@ -34,11 +34,13 @@ class Spectrum(NamedTuple):
         return np.sqrt(np.maximum(squares + rest * np.einsum("ij,ij->i", centred, centred), 0))
 
 
-def spectrum_of(points: Floats, shrinkage: float) -> Spectrum:
+def spectrum_of(points: Floats, shrinkage: float, blur: Floats | None = None) -> Spectrum:
     """The ridge is ``shrinkage`` times the mean variance, and more when rows are few."""
     (rows, width), mean = points.shape, np.full(len(points), 1 / len(points)) @ points
     centred = (points - mean) / math.sqrt(rows)
-    if width <= max(rows, 32):
+    if blur is not None and blur.any():  # as rows, each of which varies in one coordinate alone
+        centred = np.vstack([centred, np.diag(np.sqrt(blur))])
+    if width <= max(len(centred), 32):
         variances, axes = np.linalg.eigh(centred.T @ centred)
     else:
         variances, mixes = np.linalg.eigh(centred @ centred.T)

@@ -16,7 +16,7 @@ from regretless._ground.struct import Floats, Integers, Struct
 
 KMEANS, AUTOENCODER, GIVEN = 2, 3, 4
 KINDS = (models.Gaussian, models.PCA, models.KMeans, models.Autoencoder, models.Scores)
-_SERIES_SHRINKAGE, _SERIES_SPREAD = 0.5, 0.5
+_SERIES_SPREAD = 0.5
 _FILLINGS = 3
 _LEAST_SPREAD = 0.05  # a member whose distances hardly vary must not outweigh the others
 
@@ -35,19 +35,22 @@ class Normality(Struct):
     weights: Floats
     _members: Integers  # 1 for each of ``KINDS`` in the pool
     _distances: Floats
+    _blur: Floats  # variances added to coordinates, which only a series' channels have
     _leading: int  # PCA's components, or 0 to choose them
 
     def __init__(
-        self, numbers: int, texts: int, members: Sequence[models.Model], scaled: bool
+        self, numbers: int, texts: int, members: Sequence[models.Model], blur: Floats | None
     ) -> None:
         chosen: list[Any] = [
             next((member for member in members if isinstance(member, kind)), None) for kind in KINDS
         ]
         self._members = np.array([member is not None for member in chosen], np.int64)
-        self.coordinates = Coordinates(numbers, texts, self.is_only(GAUSSIAN), scaled)
+        self.coordinates = Coordinates(numbers, texts, self.is_only(GAUSSIAN), blur is not None)
         width = len(self.coordinates._point)
         self.components, self.network = Components(width), Network(width, chosen[AUTOENCODER])
         self.centres = Centres(width, chosen[KMEANS] and chosen[KMEANS].k, bool(chosen[KMEANS]))
+        self._blur = np.zeros(width)
+        self._blur[:numbers] = 0.0 if blur is None else blur
         self._leading = (chosen[PCA] and chosen[PCA].components) or 0
         self.medians, self.weights, self._distances = np.zeros((3, len(KINDS)))
 
@@ -82,12 +85,10 @@ class Normality(Struct):
         normal = table[trim(self.coordinates, table, share)]
         # A density that users will read must not be blurred.
         shrinkage = 1e-6 if self.is_only(GAUSSIAN) else SHRINKAGE
-        # A series' slow channels have shown few independent values, however many rows there are.
-        shrinkage = _SERIES_SHRINKAGE if self.coordinates._scaled else shrinkage
         points, gaps = self.coordinates.points(normal), self.coordinates.gaps_in(normal)
         for j in np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0)):
             points[gaps[:, j], j] = random.choice(points[~gaps[:, j], j], gaps[:, j].sum())
-        self.components.fit(spectrum_of(points, shrinkage), self._leading or None)
+        self.components.fit(spectrum_of(points, shrinkage, self._blur), self._leading or None)
         # Stochastic EM. Gaps filled without noise would shrink their column's variance.
         for _ in range(_FILLINGS if (gaps := gaps & ~gaps.all(axis=0)).any() else 0):
             points, spreads = (
@@ -95,7 +96,7 @@ class Normality(Struct):
                 self.components.diagonal[GAUSSIAN] ** -0.5,
             )
             points[gaps] += random.normal(size=gaps.sum()) * spreads[gaps.nonzero()[1]]
-            self.components.fit(spectrum_of(points, shrinkage), self._leading or None)
+            self.components.fit(spectrum_of(points, shrinkage, self._blur), self._leading or None)
         if self._members[KMEANS]:
             self.centres.fit(points, random)
         if self._members[AUTOENCODER]:

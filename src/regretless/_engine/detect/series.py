@@ -20,6 +20,9 @@ _SHORT, _RECENT = 6.0, 24.0  # rows in two windows
 _CLIP = 8.0  # usual sizes; the most that a window or the forecaster takes from one row
 # Single rows have heavy tails, and a long mean is strong evidence. Roughness is a logarithm.
 _GAINS = (1.0, 0.7, 2.0, 2.0)
+#: Variances added to the channels. Slow ones have shown few independent values, however many rows
+#: there are. The deviations stay sharp, so that a broken relation between columns shows.
+BLUR = (0.0, 0.5, 0.5, 0.5)
 _AWAY = 3.0
 _FINEST = 0.003  # of a column's spread; the usual size of a mostly constant one would fade to 0
 
@@ -70,6 +73,8 @@ class Series(Lens):
     def read(self, rows: Rows, i: int, time: float) -> float:
         clock, row, time = self.clock, self._row, self.read_time(time)
         self._long = clock.rows_in(DAY / 2, _RECENT, 288.0)
+        # At first a lasting shift cannot be told from a daily cycle that has not come round yet.
+        maturity = min(clock.rows / clock.rows_in(2 * DAY, 1.0, 4096.0), 1.0)
         for j in range(len(self.last)):
             baseline, size = self.baselines.read(j, clock, time)
             value, forecast, finest = rows.dense[i, j], baseline, self.finest(j)
@@ -87,7 +92,7 @@ class Series(Lens):
             first, detail = CHANNELS * j, self._detail + 3 * j
             row[0, first + DEVIATION] = _ratio(deviation, size)
             row[0, first + SURPRISE] = _ratio(surprise, usual)
-            row[0, first + SUSTAINED] = _ratio(sustained, size)
+            row[0, first + SUSTAINED] = _ratio(sustained, size) * maturity
             excess = _ratio(self.rough[j] - self.usual_rough[j], self.usual_rough[j] + finest)
             row[0, first + ROUGHNESS] = math.log(1 + 0.95 * excess)
             for k in range(CHANNELS):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from regretless._engine.detect import incidents as fields
-from regretless._engine.detect.blame import blame
+from regretless._engine.detect.blame import MOST_BLAMED, blame
 from regretless._engine.detect.normality import Normality
 from regretless._engine.detect.series import CHANNELS, ROUGHNESS, SURPRISE, SUSTAINED
 from regretless._features.columns import Columns
@@ -16,6 +16,7 @@ from regretless._jobs.detect.findings import Deviation, Incident, Reason
 from regretless._jobs.detect.intake import TimeStyle
 from regretless._jobs.detect.settings import Settings
 
+_LARGE = 4.0
 _STATUS: Any = {fields.OPEN: "open", fields.CLOSED: "closed", fields.ACCEPTED: "accepted"}
 
 
@@ -43,6 +44,14 @@ class Blamed:
     def reason(self, i: int) -> Reason:
         found: dict[str, Deviation] = {}
         detail = self._details[i]
+        if self._settings.has_channels:  # a large channel speaks for itself
+            sizes = np.nan_to_num(np.abs(detail[: self._numbers]))
+            for j in np.argsort(-sizes, kind="stable").tolist():
+                if sizes[j] >= max(_LARGE, sizes.max() / 2) and len(found) < MOST_BLAMED:
+                    deviation = self._of_channel(detail, j)
+                    found.setdefault(deviation.column, deviation)
+            if found:
+                return Reason(found.values())
         for j, expected in zip(self._blamed[i].tolist(), self._expected[i].tolist(), strict=True):
             if j >= self._numbers:
                 name = self._columns.text[j - self._numbers]

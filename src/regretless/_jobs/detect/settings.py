@@ -16,12 +16,13 @@ from regretless._engine.detect.loop import Monitor
 from regretless._engine.detect.memory import Memory
 from regretless._engine.detect.normality import KINDS, Normality
 from regretless._engine.detect.ranks import Ranks
-from regretless._engine.detect.series import CHANNELS, Series
+from regretless._engine.detect.series import BLUR, CHANNELS, Series
 from regretless._features.columns import Columns
 from regretless._ground.errors import InputError, quoted
+from regretless._ground.struct import Floats
 
 TABLE_RATE, SERIES_RATE = 0.01, 0.002
-MOST_COORDINATES = 16_384
+MOST_COORDINATES, MOST_SERIES = 16_384, 256
 _SECONDS = {"hour": 3600, "day": 86_400, "week": 604_800}
 _NAMES = {kind.__name__.lower(): kind for kind in KINDS}
 _POOL = ("gaussian", "pca", "kmeans")
@@ -89,6 +90,8 @@ class Settings:
             raise InputError(f"scores must be one numeric column, and there are {columns.width}")
         if not numbers + texts:
             raise InputError("there is no column with values to watch")
+        if self.has_channels and numbers > MOST_SERIES:
+            raise InputError(f"a series may have {MOST_SERIES} numeric columns, not {numbers:,}")
         width = numbers * (CHANNELS if self.has_channels else 1) + TEXT_WIDTH * texts
         if width > MOST_COORDINATES:
             sizes = f"{width:,} coordinates, and the limit is {MOST_COORDINATES:,}"
@@ -100,11 +103,12 @@ class Settings:
         rates = (0.0, self.rate / _SECONDS[self.per]) if self.per else (self.rate, 0.0)
         if self.has_channels:
             monitor.lens = Series(numbers, texts, *rates, self.accept_after)
+            blur: Floats | None = np.tile(BLUR, numbers)
             numbers, cooling, least_score = CHANNELS * numbers, 1 / 12, _LEAST_SERIES_SCORE
         else:
             monitor.lens = Lens(numbers, texts, *rates, self.accept_after)
-            cooling, least_score = 1 / 4, -np.inf
-        monitor.normality = Normality(numbers, texts, self.members, self.has_channels)
+            blur, cooling, least_score = None, 1 / 4, -np.inf
+        monitor.normality = Normality(numbers, texts, self.members, blur)
         monitor.memory = Memory(numbers + texts, numbers + TEXT_WIDTH * texts)
         monitor.incidents = Incidents(monitor.lens._row.shape[1], cooling, least_score)
         monitor.ranks, monitor.rate = Ranks(), rates[0]
