@@ -118,7 +118,7 @@ class Detection:
         """The text that each code stands for, as far as the vocabulary reaches."""
         if len(self._names) < len(features := self.encoder.features):
             codes = code_of(self.encoder.vocabulary.keys[: len(features)]).tolist()
-            self._names = {float(c): v or "" for c, (_, v) in zip(codes, features, strict=True)}
+            self._names = {float(c): str(v) for c, (_, v) in zip(codes, features, strict=True)}
         return self._names
 
     def knows(self, codes: Slots) -> bool:
