@@ -5,7 +5,7 @@ import os
 import platform
 from importlib.metadata import version
 
-from benchmarks import files, memory, quality, startup
+from benchmarks import detect, files, memory, quality, startup
 
 SECTIONS = {
     "quality": quality.run,
@@ -14,6 +14,7 @@ SECTIONS = {
     "memory": memory.run,
     "dicts": memory.dicts,
     "startup": startup.run,
+    "detect": detect.run,
 }
 
 parser = argparse.ArgumentParser(description="Time regretless beside its peers.")

@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from regretless import domains, losses, rules
+    from regretless import anomaly, domains, losses, rules
+    from regretless._detector import Detector
     from regretless._estimators import Classifier, Regressor
     from regretless._ground.errors import InputError
     from regretless._jobs.report import Report
@@ -13,9 +14,11 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Classifier",
+    "Detector",
     "InputError",
     "Regressor",
     "Report",
+    "anomaly",
     "domains",
     "load",
     "losses",
@@ -25,6 +28,7 @@ __all__ = [
 # Names load on first use: scikit-learn takes a second to import, and --help needs no Numba.
 _HOMES = {
     "Classifier": "_estimators",
+    "Detector": "_detector",
     "InputError": "_ground.errors",
     "Regressor": "_estimators",
     "Report": "_jobs.report",

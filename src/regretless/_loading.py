@@ -3,8 +3,10 @@
 import os
 from typing import Any
 
+from regretless._detector import detector_for
 from regretless._estimators import estimator_for
 from regretless._ground import archive
+from regretless._jobs.detect.job import Detection
 from regretless._jobs.supervised import Supervised
 
 
@@ -13,4 +15,10 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     Raises ``InputError`` for a file that is damaged, foreign, or from a newer version.
     """
-    return estimator_for(archive.read(path, Supervised.from_archive))
+    return archive.read(path, _build)
+
+
+def _build(facts: dict[str, Any], arrays: Any) -> Any:
+    if facts["kind"] == Detection.kind:
+        return detector_for(Detection.from_archive(facts, arrays))
+    return estimator_for(Supervised.from_archive(facts, arrays))

@@ -3,15 +3,19 @@
 import json
 from pathlib import Path
 
+from regretless._cli import watch
 from regretless._cli.terminal import describe_columns
 from regretless._features.columns import Columns
 from regretless._ground import archive
 from regretless._ground.errors import printable
+from regretless._jobs.detect.job import Detection
 from regretless._jobs.report import report_on
 from regretless._jobs.supervised import Supervised
 
 
 def run(path: Path, as_json: bool) -> None:
+    if archive.read(path, lambda facts, _: facts["kind"]) == Detection.kind:
+        return watch.show(archive.read(path, Detection.from_archive), as_json)
     model = archive.read(path, Supervised.from_archive)
     if not as_json:
         columns, source = model.encoder.columns or Columns("table"), model.source
@@ -21,7 +25,7 @@ def run(path: Path, as_json: bool) -> None:
         for line in describe_columns(model, source.get("target", "y"), *groups):
             print(printable(line))
         print()
-    print_report(model, as_json)
+    return print_report(model, as_json)
 
 
 def print_report(model: Supervised, as_json: bool) -> None:

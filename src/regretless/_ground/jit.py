@@ -20,7 +20,15 @@ log = logging.getLogger("regretless")
 # per call. Of the fast-math flags only fused multiply-add is on; the others erase NaN checks.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 _PACKAGE = Path(__file__).parent.parent
-_UPPER_FLOORS = ("_cli", "_readers", "_jobs", "_estimators.py", "_loading.py", "__init__.py")
+_UPPER_FLOORS: tuple[str, ...] = (
+    "_cli",
+    "_readers",
+    "_jobs",
+    "_estimators.py",
+    "_loading.py",
+    "__init__.py",
+)
+_UPPER_FLOORS += ("_detector.py", "anomaly.py", "_plots")
 
 
 def kernel(function: Function) -> Function:

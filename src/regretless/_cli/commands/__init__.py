@@ -6,10 +6,16 @@ import typer
 from typer import Option
 
 from regretless import __version__
-from regretless._cli.commands import supervised
+from regretless._cli.commands import supervised, watch
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (supervised.learn, supervised.predict, supervised.show, supervised.demo):
+for command in (
+    supervised.learn,
+    supervised.predict,
+    watch.watch,
+    supervised.show,
+    supervised.demo,
+):
     app.command()(command)
 
 
