@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from regretless import domains, losses, rules
+    from regretless import anomaly, domains, losses, rules
+    from regretless._detector import Detector
     from regretless._estimators import Classifier, Regressor
     from regretless._ground.errors import InputError
     from regretless._jobs.bandit.bandit import Bandit, Choice
@@ -21,10 +22,12 @@ __all__ = [
     "Blender",
     "Choice",
     "Classifier",
+    "Detector",
     "InputError",
     "Portfolio",
     "Regressor",
     "Report",
+    "anomaly",
     "domains",
     "evaluate_policy",
     "load",
@@ -41,6 +44,7 @@ _HOMES = {
     "Blender": "_jobs.blend.blender",
     "Choice": "_jobs.bandit.bandit",
     "Classifier": "_estimators",
+    "Detector": "_detector",
     "InputError": "_ground.errors",
     "Portfolio": "_jobs.portfolio.portfolio",
     "Regressor": "_estimators",

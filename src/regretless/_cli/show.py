@@ -14,6 +14,11 @@ from regretless._jobs.supervised import Supervised
 
 def run(path: Path, as_json: bool) -> None:
     model = archive.read(path, job_from_archive)
+    if model.kind == "detector":
+        from regretless._cli import watch  # slow to import
+
+        watch.show(model, as_json)
+        return
     if not isinstance(model, Supervised):
         print(json.dumps(model.report().to_dict()) if as_json else model.report())
         return

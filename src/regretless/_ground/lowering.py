@@ -113,7 +113,7 @@ def _get(context: Any, builder: Any, struct: StructType, block: Any, name: str) 
         return context.data_model_manager[kind].from_data(builder, value)
     array = context.make_array(kind)(context, builder)
     shape = [_load_fixed(builder, block, offset + 1 + axis) for axis in range(kind.ndim)]
-    strides = [_WORD(kind.dtype.bitwidth // 8)]
+    strides = [_WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
     for size in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], size))
     data = _load_fixed(builder, block, offset, array.data.type)

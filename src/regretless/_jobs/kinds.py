@@ -9,6 +9,7 @@ from regretless._ground.struct import Arrays
 # Imported only when asked for, so that opening one kind does not pay for the others.
 _HOMES = {
     "supervised": ("supervised", "Supervised"),
+    "detector": ("detect.job", "Detection"),
     "blend": ("blend.blender", "Blender"),
     "portfolio": ("portfolio.portfolio", "Portfolio"),
     "bandit": ("bandit.bandit", "Bandit"),
