@@ -122,6 +122,25 @@ def test_text_from_a_file_stays_text(cli):
     assert written.splitlines()[-1].startswith("-49,'@SUM(A1),")
 
 
+def test_predict_answers_every_row_even_one_that_is_skipped(cli):
+    cli(*LEARN)
+    Path("new.csv").write_text("id,price,town,size\na,1,Oslo,2\nb,x,Oslo,2\nc\nd,,,\n")
+    command = ("predict", "new.csv", "--model", "m.rgl", "--skip-bad-rows")
+    answers = cli(*command, "--keep", "id").table
+    assert answers["id"].to_list() == list("abcd")
+    assert answers["prediction"].is_null().to_list() == [False, True, True, False]
+    assert all(cli(*command).out.splitlines())
+    Path("new.csv").write_text("id,price,town,size\nb,x,Oslo,2\n")
+    assert cli(*command, "--keep", "id").out == "id,prediction\nb,\n"
+
+
+def test_labels_do_not_reach_a_terminal_as_codes(cli):
+    Path("a.csv").write_text("x,y\n" + "1,\x1b[2Ja\n2,[red]b\n" * 20 + "\x1b]0;x,a\n")
+    outcome = cli("learn", "a.csv", "--target", "y", "--skip-bad-rows")
+    assert outcome.code == 0
+    assert "\x1b" not in outcome.out + outcome.err
+
+
 def test_standard_input(cli):
     done = process("-m", "regretless", "learn", "-", *LEARN[2:], "--json", input=TABLE.write_csv())
     assert (done.returncode, done.stdout) == (0, cli(*LEARN[:-2], "--json").out)
@@ -133,7 +152,7 @@ def test_a_closed_pipe_ends_quietly(cli):
     command = f'"{sys.executable}" -m regretless predict big.csv --model m.rgl | head -n 2'
     done = subprocess.run(command, shell=True, capture_output=True, text=True)
     assert len(pl.read_csv(io.StringIO(done.stdout))) == 1
-    assert "Error" not in done.stderr
+    assert done.stderr == ""
 
 
 def test_demo(cli):
@@ -145,6 +164,7 @@ def test_demo(cli):
 def test_slow_imports_stay_off_the_paths_that_do_not_need_them():
     helped = process("-X", "importtime", "-m", "regretless", "--help")
     learnt = process("-X", "importtime", "-m", "regretless", *LEARN)
+    assert "fastexcel" not in learnt.stderr
     assert (helped.returncode, learnt.returncode) == (0, 0)
     assert "numba" not in helped.stderr
     assert "sklearn" not in learnt.stderr

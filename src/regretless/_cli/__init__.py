@@ -21,5 +21,8 @@ def main() -> None:
         message = f"{error.filename}: {error.strerror}" if named else str(error)  # type: ignore[union-attr]
         print(f"Error: {printable(message)}", file=sys.stderr)
         sys.exit(2)
+    except MemoryError:
+        print("Error: there is not enough memory for this", file=sys.stderr)
+        sys.exit(2)
     finally:
         gc.freeze()  # or the interpreter would spend a tenth of a small run collecting at exit

@@ -21,4 +21,4 @@ def run(as_json: bool) -> None:
     with TemporaryDirectory() as folder:
         path = Path(folder, "tumours.csv")
         table.write_csv(path)
-        learn.run(str(path), ReadOptions(), Request("diagnosis"), None, None, as_json, quiet=False)
+        learn.run([str(path)], ReadOptions(), Request("diagnosis"), as_json=as_json)

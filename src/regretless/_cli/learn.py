@@ -1,86 +1,114 @@
 """``regretless learn``."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
+import math
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from regretless._cli import plan as planning
-from regretless._cli.output import PredictionFile, require_separate
+from regretless._cli.commands.options import Keeping
+from regretless._cli.output import prediction_frame
 from regretless._cli.plan import Plan, Request
+from regretless._cli.run import Run
 from regretless._cli.show import print_report
-from regretless._cli.terminal import Progress, describe_columns, note
+from regretless._cli.terminal import describe_columns, note
 from regretless._features.columns import Block
 from regretless._features.numbers import trimmed
 from regretless._features.tables import table_block
-from regretless._ground import archive
 from regretless._ground.errors import InputError
-from regretless._ground.files import replacing
-from regretless._ground.threads import ahead
 from regretless._jobs.supervised import Lesson, Supervised
-from regretless._jobs.targets import Labelled
-from regretless._readers import Chunk, ReadOptions, Table, open_table
-from regretless._readers.table import located
+from regretless._jobs.targets import Labelled, row_weights
+from regretless._readers import Chunk, ReadOptions, Table
+
+# Seconds for which a pipe's first rows are gathered. The more there are, the surer the types.
+_PATIENCE, _PATIENCE_IF_ANSWERING = 10.0, 1.0
 
 
 def run(
-    file: str,
+    files: Sequence[str],
     options: ReadOptions,
     request: Request,
-    model_path: Path | None,
-    predictions_path: Path | None,
-    as_json: bool,
-    quiet: bool,
+    model_path: Path | None = None,
+    predictions_path: Path | None = None,
+    keeping: Keeping | None = None,
+    as_json: bool = False,
+    quiet: bool = False,
 ) -> None:
-    """Outputs are drafts until the whole file has been learnt, so a failure changes nothing."""
-    require_separate({"FILE": file, "--model": model_path, "--predictions": predictions_path})
-    resumed = (
-        model_path and model_path.exists() and archive.read(model_path, Supervised.from_archive)
-    )
-    with ExitStack() as stack:
-        model_draft = model_path and stack.enter_context(replacing(model_path))
-        out = predictions_path and stack.enter_context(PredictionFile(predictions_path))
-        table = stack.enter_context(open_table(file, options))
+    apart = keeping.checkpoint if keeping and keeping.checkpoint is not None else math.inf
+    patience = min(_PATIENCE_IF_ANSWERING if predictions_path else _PATIENCE, max(apart, 0.2))
+    with Run(
+        files,
+        replace(options, takes_sparse=True, patience=patience),
+        model=model_path,
+        load=Supervised.from_archive,
+        keeping=keeping,
+        outputs={"--predictions": predictions_path},
+        settings=request,
+        quiet=quiet,
+    ).opened() as run:
+        table, resumed = run.table, run.resumed
         plan = (
             planning.resume(table, request, resumed) if resumed else planning.start(table, request)
         )
         model, before = plan.model, plan.model.stream.ledger.rows
         if not quiet:
             _announce(table, plan, before)
-        with Progress(table, quiet) as progress:
-            for chunk, block, y in ahead(_prepare(table, plan)):
-                with located(chunk.locate):
-                    lesson = Lesson(block, *model.check_targets(y, len(block), plan.classes))
-                    predictions = model.learn(lesson, keep=bool(out))
-                if out:
-                    out.write(model, predictions)
-                progress.advance(len(block))
+        for chunk, lesson in run.chunks(model, _Preparer(plan), partial(_check, plan)):
+            predictions = np.empty((0, model.classes.outputs))
+            if len(chunk.frame):
+                lesson = _with_entries(model, lesson, chunk) if chunk.entries else lesson
+                predictions = model.learn(lesson, keep=bool(predictions_path))
+            if predictions_path:
+                run.write("--predictions", chunk.spread(prediction_frame(model, predictions)))
         learnt = model.stream.ledger.rows - before
-        if not learnt:
+        if not learnt and not run.passes_rows:
             raise InputError("there is no row with a target to learn from")
-        if learnt < progress.rows:
-            note(f"Predicted but not learnt, for lack of a target: {progress.rows - learnt:,} rows")
-        if model_draft:
-            model.write(model_draft)
-    print_report(model, as_json)
+        if learnt < run.rows:
+            note(f"Predicted but not learnt, for lack of a target: {run.rows - learnt:,} rows")
+    with redirect_stdout(sys.stderr if str(predictions_path) == "-" else sys.stdout):
+        print_report(model, as_json)
 
 
-def _prepare(table: Table, plan: Plan) -> Iterator[tuple[Chunk, Block, Any]]:
+class _Preparer:
     """All the work on a chunk that needs no learnt state."""
-    columns = plan.model.encoder.columns
-    for chunk in table.chunks():
-        with located(chunk.locate):
-            features = pl.DataFrame([chunk.frame[name] for name in plan.features])
-            block = table_block(features, columns, learning=True)
-            targets = chunk.frame[plan.target]
-            y = plan.model.read_targets(trimmed(targets) if targets.dtype == pl.String else targets)
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._columns = plan, plan.model.encoder.columns
+
+    def __call__(self, chunk: Chunk) -> tuple[Block | None, Any]:
+        plan, block = self._plan, None
+        targets = chunk.frame[plan.target]
+        y = plan.model.read_targets(trimmed(targets) if targets.dtype == pl.String else targets)
         if isinstance(y, Labelled):  # a file's 1 and 1.0 are the same label
             whole = [int(v) if isinstance(v, float) and v.is_integer() else v for v in y.distinct]
             y = y._replace(distinct=whole)
-        columns = block.columns
-        yield chunk, block, y
+        if not chunk.entries:
+            features = pl.DataFrame([chunk.frame[name] for name in plan.features])
+            block = table_block(features, self._columns, learning=True)
+            self._columns = block.columns
+        return block, y
+
+
+def _check(plan: Plan, chunk: Chunk, prepared: tuple[Block, Any]) -> Lesson:
+    (block, y), rows = prepared, len(chunk.frame)
+    lesson = Lesson(block, *plan.model.check_targets(y, rows, plan.classes))
+    if chunk.entries and "weight" in chunk.frame and (chunk.frame["weight"] != 1).any():
+        return lesson._replace(weights=row_weights(chunk.frame["weight"], rows))
+    return lesson
+
+
+def _with_entries(model: Supervised, lesson: Lesson, chunk: Chunk) -> Lesson:
+    assert chunk.entries
+    model.set_classes(lesson.classes)  # their number decides how many slots there are
+    teaches = ~np.isnan(lesson.targets) & (lesson.weights is None or lesson.weights > 0)
+    return lesson._replace(block=chunk.entries.block(model.encoder, teaches))
 
 
 def _announce(table: Table, plan: Plan, rows_learnt: int) -> None:

@@ -13,6 +13,7 @@ from regretless._ground.errors import InputError, quoted
 from regretless._jobs.settings import Settings, Task, part_named
 from regretless._jobs.supervised import Supervised
 from regretless._readers import Kind, Table
+from regretless._readers.sparse import TITLES
 
 _MOST_NUMBERED_CLASSES = 20
 
@@ -63,8 +64,16 @@ def _match(table: Table, names: Sequence[str]) -> dict[str, str]:
 def model_kinds(table: Table, model: Supervised) -> dict[str, Kind]:
     """The table's names for a model's columns, with their stored kinds."""
     columns = model.encoder.columns
-    if columns is None or columns.matrix_width:
-        raise InputError("this model was learnt from sparse matrices, or from nothing")
+    if columns is None:
+        raise InputError("this model has learnt nothing, so it has no columns")
+    form = "libsvm" if columns.matrix_width else model.source.get("format")
+    if form != table.sparse_format:
+        needed, given = (TITLES.get(own or "", "a table") for own in (form, table.sparse_format))
+        raise InputError(f"this model reads {needed}, and the file is {given}. See --format")
+    if form:
+        return _sparse_kinds(table)
+    if any(name.casefold() in map(str.casefold, table.names) for name in columns.names):
+        table.allow(columns.names)
     layout = model.source.get("columns", list(columns.names))
     if not table.has_header:  # by position: as the file learnt, or that file without its target
         unlabelled = [name for name in layout if name != model.source.get("target")]
@@ -76,6 +85,8 @@ def model_kinds(table: Table, model: Supervised) -> dict[str, Kind]:
             sizes = f"{len(table.names)} columns, and the model was learnt from {len(layout)}"
             raise InputError(f"the file has no header and {sizes}")
     found = _match(table, columns.numeric + columns.text)
+    dates = model.source.get("dates", {})
+    table.dates.update({own: dates[name] for name, own in found.items() if name in dates})
     kinds: dict[str, Kind] = {name: "unknown" for name in columns.names if name in table.names}
     kinds |= {found[name]: "number" for name in columns.numeric}
     return kinds | {found[name]: "text" for name in columns.text}
@@ -83,11 +94,13 @@ def model_kinds(table: Table, model: Supervised) -> dict[str, Kind]:
 
 def start(table: Table, request: Request) -> Plan:
     target = _target(table, request.target)
-    ignored = [name for name in find_columns(table, request.ignore) if name != target]
+    ignored = [name for name in _ignored(table, request) if name != target]
     categorical = find_columns(table, request.categorical)
     used = [name for name in table.names if name not in ignored]
+    used = list(_sparse_kinds(table)) or used
     inferred = table.kinds([name for name in used if name not in categorical])
     kinds: dict[str, Kind] = {name: inferred.get(name, "text") for name in used}
+    kinds |= _sparse_kinds(table)
     loss = _part(request.loss, losses)
     task: Any = request.task or (loss and ("classification" if loss.classifies else "regression"))
     task = task or ("classification" if request.classes else None)
@@ -95,13 +108,18 @@ def start(table: Table, request: Request) -> Plan:
         kinds[target] = "number"
     elif kinds[target] == "number" and _is_true_or_false(table, target):
         kinds[target] = "text"
+    texts = [name for name, kind in kinds.items() if kind == "text"]
+    table.dates.update(dict.fromkeys(n for n in texts if n != target and n not in categorical))
     table.expect(kinds)
     task = task or _infer_task(table.sample(target))
     parts = (loss, _part(request.rule, rules), _part(request.domain, domains), request.l2 or 0.0)
     model = Supervised(Settings.resolve(task, *parts))
     model.source = {"target": target, "ignored": ignored, "columns": table.names}
+    model.source["dates"] = {name: form for name, form in table.dates.items() if form}
     target_kind = kinds.pop(target)
-    if not kinds:
+    if table.sparse_format:
+        model.source["format"], kinds = table.sparse_format, {}
+    elif not kinds:
         raise InputError("there is no column to learn from, besides the target")
     return Plan(model, target, kinds, ignored, _classes(request, target_kind))
 
@@ -109,9 +127,11 @@ def start(table: Table, request: Request) -> Plan:
 def resume(table: Table, request: Request, model: Supervised) -> Plan:
     """Options may repeat what the model was started with, but not change it."""
     kinds, stored = model_kinds(table, model), model.source.get("target")
+    kinds = {} if table.sparse_format else kinds
+    table.allow([*model.source.get("ignored", []), *([stored] if stored else [])])
     target = _target(table, request.target or stored)
     ignoring = {name.casefold() for name in model.source.get("ignored", [])}
-    asked = find_columns(table, request.ignore)
+    asked = _ignored(table, request)
     ignored = [name for name in table.names if name in asked or name.casefold() in ignoring]
     settings = model.settings
     loss = _part(request.loss, losses)
@@ -129,17 +149,34 @@ def resume(table: Table, request: Request, model: Supervised) -> Plan:
         if differs:
             advice = "Leave it out to resume that model, or choose a new --model path"
             raise InputError(f"the model was started with another {option}. {advice}")
-    for name in table.names:
+    for name in () if table.sparse_format else table.names:
         if name not in kinds and name not in ignored and name != target:
             raise InputError(f"the model has no column {quoted(name)}. Name it in --ignore")
     has_text_labels = any(isinstance(label, str) for label in model.classes.labels)
     target_kind: Kind = "text" if has_text_labels else "number"
-    table.expect(kinds | {target: target_kind})
+    table.expect(kinds | {target: target_kind} | _sparse_kinds(table))
     model.source.setdefault("target", target)
     return Plan(model, target, kinds, ignored, _classes(request, target_kind))
 
 
+def _sparse_kinds(table: Table) -> dict[str, Kind]:
+    """What is read of a sparse file, besides its entries."""
+    names = table.names if table.sparse_format else []
+    return {name: "number" for name in names if name != "tag"}
+
+
+def _ignored(table: Table, request: Request) -> list[str]:
+    if table.sparse_format and (request.ignore or request.categorical):
+        raise InputError("--ignore and --categorical are for tables, and this file is sparse")
+    table.allow(
+        [name for text in request.ignore for name in text.split(",") if not name.isdecimal()]
+    )
+    return find_columns(table, request.ignore)
+
+
 def _target(table: Table, typed: str | None) -> str:
+    if table.sparse_format:  # the format says where the label is
+        return "label"
     if typed is None:
         raise InputError("say which column to predict, with --target")
     found = find_columns(table, [typed])

@@ -6,8 +6,8 @@ time of day alone. The marks between fields, month names and the time may vary f
 
 import polars as pl
 
-from regretless._features.numbers import trimmed
-from regretless._ground.errors import InputError, RowError, quoted
+from regretless._features.numbers import refuse_cells, trimmed
+from regretless._ground.errors import InputError, quoted
 
 FORMATS = ("ymd", "dmy", "mdy", "ym", "my", "time")
 
@@ -66,9 +66,10 @@ def infer_format(column: pl.Series, order: str | None = None) -> str | None:
     >>> infer_format(pl.Series(["1 Feb 2024", "2 Feb 2024 9:30 pm"]))
     'dmy'
     """
-    values = trimmed(column.head(_SAMPLE_ROWS)).drop_nulls().unique(maintain_order=True)
-    if not values.head(50).str.contains(r"\d[-/.:, ]+\w|\w[-/ ]\d|^(?:19|20)\d{6}").any():
+    present = column.head(_SAMPLE_ROWS).drop_nulls()
+    if not present.str.contains(r"\d[-/.:, ]+\w|\w[-/ ]\d|^\s*(?:19|20)\d{6}(?:$|[T\s\d])").any():
         return None
+    values = trimmed(present).drop_nulls().unique(maintain_order=True)
     if values.str.contains(r"^(?:\d\.\d\d?|\d\d\.\d)\.\d\d?$").any():
         return None  # version numbers
     readings = {name: _read(values, name) for name in FORMATS}
@@ -102,10 +103,17 @@ def parse_dates(column: pl.Series, date_format: str) -> pl.Series:
     """
     text = trimmed(column)
     times = _read(text, date_format)
-    for row in (times.is_null() & text.is_not_null()).arg_true()[:1]:
-        kind = "a time of day" if date_format == "time" else f"a date in the order {date_format}"
-        raise RowError(row, column.name, f"{quoted(column[row])} is not {kind}")
+    kind = "a time of day" if date_format == "time" else f"a date in the order {date_format}"
+    refuse_cells(column, (times.is_null() & text.is_not_null()).arg_true(), f"is not {kind}")
     return times.alias(column.name)
+
+
+def respelt(column: pl.Series, date_format: str | None) -> pl.Series:
+    """Dates that have their year last, as ISO 8601 text. Any other cell stays as it is."""
+    if date_format not in ("dmy", "mdy"):
+        return column
+    times = _read(trimmed(column), date_format).dt.strftime("%Y-%m-%d %H:%M:%S%.f")
+    return times.str.strip_suffix(" 00:00:00").fill_null(column).alias(column.name)
 
 
 def _read(text: pl.Series, date_format: str) -> pl.Series:

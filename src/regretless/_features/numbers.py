@@ -9,6 +9,28 @@ from regretless._ground.errors import RowError, quoted
 NUMERIC_GAPS = frozenset({gap.lower() for gap in GAP_SPELLINGS} | {"none", "-", "--", ".", "–"})  # noqa: RUF001
 
 
+class BadCellsError(RowError):
+    """A column's first bad cell. It knows the others, so that they can be skipped in one go."""
+
+    rows: pl.Series
+    cells: pl.Series
+    complaint: str
+
+    def each(self) -> list[RowError]:
+        pairs = zip(self.rows, self.cells, strict=True)
+        return [
+            RowError(row, self.column, f"{quoted(cell)} {self.complaint}") for row, cell in pairs
+        ]
+
+
+def refuse_cells(column: pl.Series, rows: pl.Series, complaint: str) -> None:
+    """Raise if there are any ``rows``."""
+    if len(rows):
+        error = BadCellsError(rows[0], column.name, f"{quoted(column[rows[0]])} {complaint}")
+        error.rows, error.cells, error.complaint = rows, column.gather(rows), complaint
+        raise error
+
+
 def trimmed(column: pl.Series) -> pl.Series:
     """A text column without padding, and with null for every spelling of a gap."""
     column = column.str.strip_chars(PADDING)
@@ -27,6 +49,6 @@ def to_numbers(column: pl.Series, plain: pl.Series | None = None) -> pl.Series:
     unread = (numbers.is_null() & column.is_not_null()).arg_true()
     words = column.gather(unread).str.strip_chars().str.to_lowercase()
     truths = words.replace_strict({"true": 1.0, "false": 0.0}, default=None)
-    for row in unread.filter(truths.is_null() & ~words.is_in(list(NUMERIC_GAPS)))[:1]:
-        raise RowError(row, column.name, f"{quoted(column[row])} is not a number")
+    wrong = unread.filter(truths.is_null() & ~words.is_in(list(NUMERIC_GAPS)))
+    refuse_cells(column, wrong, "is not a number")
     return numbers.scatter(unread, truths)

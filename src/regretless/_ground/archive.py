@@ -25,6 +25,10 @@ _MAGIC = b"\x89RGL\r\n\x1a\n"
 _PREAMBLE = struct.Struct("<8sII")  # magic, format, length of the JSON
 _DIGEST = 32
 _TYPES = ("<f8", "<f4", "<i8", "<u4", "|b1")
+_SIGNS_OF_NONSENSE = (
+    *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError),
+    *(RecursionError, MemoryError),
+)
 _PAGE = 64  # bytes; an array that is mostly zeros is stored as its other pages
 
 
@@ -58,6 +62,15 @@ def _pack(raw: NDArray[np.uint8]) -> list[Any] | None:
     return [np.packbits(used), pages[used].ravel().view(np.uint8), raw[whole:]]
 
 
+def checksum(path: Path) -> str | None:
+    """The checksum that a model file claims, or None if there is no file."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _DIGEST, 0))
+        return file.read().hex()
+
+
 def read(
     path: str | os.PathLike[str],
     build: Callable[[dict[str, Any], dict[str, NDArray[Any]]], Model],
@@ -82,14 +95,15 @@ def read(
         header = json.loads(bytes(rest[:length]))
         body = np.frombuffer(rest[length:-_DIGEST], np.uint8)
         return build(header["facts"], _unpack_arrays(header["arrays"], body))
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+    except _SIGNS_OF_NONSENSE as error:
         raise InputError(f"{name} is not a valid model: {quoted(error, 200)}") from error
 
 
 def _unpack_arrays(index: dict[str, Any], body: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
     arrays, declared = {}, 0
     for name, entry in index.items():
-        if entry["type"] not in _TYPES or min(entry["shape"], default=0) < 0:
+        is_shape = all(type(size) is int and size >= 0 for size in entry["shape"])
+        if entry["type"] not in _TYPES or not is_shape or len(entry["shape"]) > 8:
             raise InputError(f"the array {quoted(name)} has an impossible type or shape")
         size = math.prod(entry["shape"]) * np.dtype(entry["type"]).itemsize
         if (declared := declared + size) > MOST_BYTES:
@@ -102,6 +116,8 @@ def _unpack_arrays(index: dict[str, Any], body: NDArray[np.uint8]) -> dict[str, 
 def _unpack(body: NDArray[np.uint8], size: int) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     pages, left_over = divmod(size, _PAGE)
     start = math.ceil(pages / 8)
+    if len(body) < start + left_over:
+        raise InputError("it declares more than it holds")
     used = np.unpackbits(body[:start])[:pages].view(bool)
     end = start + _PAGE * int(used.sum())
     raw = np.zeros(size, np.uint8)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from queue import Queue
+from queue import Empty, Queue
 from threading import Event, Thread
 from typing import Any, Self, TypeVar
 
 Result = TypeVar("Result")
 
 _WORTH_A_THREAD = 1 << 20  # array elements
+_IDLE_SECONDS = 0.1
 
 
 class Background:
@@ -35,8 +36,11 @@ class Background:
             pending.result()
 
 
-def ahead(items: Iterator[Result]) -> Iterator[Result]:
-    """The same items, with the next made on another thread while the caller works."""
+def ahead(items: Iterator[Result], idle: Callable[[], None] = lambda: None) -> Iterator[Result]:
+    """The same items, with the next made on another thread while the caller works.
+
+    ``idle`` is called now and then while an item is awaited.
+    """
     ready: Queue[Future[Result] | None] = Queue(1)
     abandoned = Event()
 
@@ -56,7 +60,14 @@ def ahead(items: Iterator[Result]) -> Iterator[Result]:
     # A daemon, because it may be waiting on a pipe when the caller fails.
     Thread(target=produce, daemon=True).start()
     try:
-        while outcome := ready.get():
+        while True:
+            try:
+                outcome = ready.get(timeout=_IDLE_SECONDS)
+            except Empty:
+                idle()
+                continue
+            if outcome is None:
+                return
             yield outcome.result()
     finally:
         abandoned.set()

@@ -3,28 +3,29 @@
 import csv
 import io
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from functools import cache
 
 import numpy as np
 import polars as pl
 
-from regretless._ground.errors import InputError
-from regretless._readers.text_blocks import LONGEST_LINE, TextBlock, count, undecodable
+from regretless._ground.errors import InputError, RowError
+from regretless._readers.chunk import Chunk
+from regretless._readers.text_blocks import LONGEST_LINE, TextBlock, count, decoded
+from regretless._readers.typed import Raw
+
+_MOST_PADDING = 1 << 25  # cells that a block's short rows may lack between them
 
 
 class CellReader:
     """Rows with nothing in any cell are skipped, by both routes alike."""
 
-    def __init__(self, name: str, separator: str) -> None:
-        self._name, self._separator = name, separator
+    def __init__(self, name: str, separator: str, skipping: bool) -> None:
+        self._name, self._separator, self._skipping = name, separator, skipping
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
 
     def rows(self, block: TextBlock, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
         """Each row with the line that it starts on."""
-        try:
-            lines = io.StringIO(block.data.decode(), newline="\n")
-        except UnicodeDecodeError as error:
-            raise undecodable(self._name, block.first_line, error) from None
+        lines = io.StringIO(decoded(self._name, block), newline="\n")
         reader = csv.reader(lines, delimiter=self._separator, strict=strict, skipinitialspace=True)
         line = block.first_line
         try:
@@ -36,22 +37,30 @@ class CellReader:
             problem = "a quote is never closed" if "end of data" in str(error) else str(error)
             raise InputError(f"{self._name}, line {line:,}: {problem.split(' - ')[0]}") from None
 
-    def locate(self, block: TextBlock, row: int) -> str:
-        line, _ = next(islice(self.rows(block), row, None))
-        return f"{self._name}, line {line:,}"
-
-    def frame(self, block: TextBlock, names: Sequence[str], numeric: set[str]) -> pl.DataFrame:
+    def read(self, block: TextBlock, names: Sequence[str], numeric: set[str]) -> Raw:
         """The ``numeric`` columns come as floats if all of them are plain numbers, else as text."""
+        rows = cache(lambda: list(self.rows(block)))
+
+        def locate(row: int) -> str:
+            return f"{self._name}, line {rows()[row][0]:,}"
+
+        def quote(row: int) -> str:
+            csv.writer(text := io.StringIO(), delimiter=self._separator).writerow(rows()[row][1])
+            return text.getvalue().removesuffix("\r\n")
+
         for floats in (numeric, set()) if numeric else (numeric,):
             schema = {name: pl.Float64 if name in floats else pl.String for name in names}
             if (frame := self._read_regular(block.data, schema)) is not None:
-                return frame
-        return self._read_carefully(block, names)
+                return Chunk(frame, pl.DataFrame(), locate, quote), []
+        frame, faults = self._read_carefully(block, names)
+        return Chunk(frame, pl.DataFrame(), locate, quote), faults
 
     def _read_regular(
         self, data: bytes, schema: Mapping[str, type[pl.DataType]]
     ) -> pl.DataFrame | None:
         separator, width = self._separator.encode(), len(schema)
+        if width > 64 and width * count(data, b"\n") > len(data) + _MOST_PADDING:
+            return None  # Polars would pad every short line to the full width
         quotes = np.flatnonzero(np.frombuffer(data, np.uint8) == ord('"')) if b'"' in data else None
         if quotes is not None and not _are_orderly(data, quotes, separator):
             return None
@@ -81,16 +90,21 @@ class CellReader:
         ]
         return frame.filter(~pl.all_horizontal(blanks))
 
-    def _read_carefully(self, block: TextBlock, names: Sequence[str]) -> pl.DataFrame:
-        rows, width = [], len(names)
+    def _read_carefully(
+        self, block: TextBlock, names: Sequence[str]
+    ) -> tuple[pl.DataFrame, list[RowError]]:
+        rows: list[list[str]] = []
+        faults, width, padding = [], len(names), 0
         for line, cells in self.rows(block):
             if len(cells) < width or "".join(cells[width:]).strip():
-                raise InputError(
-                    f"{self._name}, line {line:,}: the row has {len(cells):,} "
-                    f"cell{'s' * (len(cells) != 1)}, and the table has {width:,} columns"
-                )
-            rows.append(cells[:width])
-        return pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row")
+                size = f"{len(cells):,} cell{'s' * (len(cells) != 1)}"
+                problem = f"the row has {size}, and the table has {width:,} columns"
+                padding += max(width - len(cells), 0)
+                if not self._skipping or padding > _MOST_PADDING:
+                    raise InputError(f"{self._name}, line {line:,}: {problem}")
+                faults.append(RowError(len(rows), None, problem))
+            rows.append(cells[:width] + [""] * (width - len(cells)))
+        return pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row"), faults
 
 
 def _may_have_blank_rows(frame: pl.DataFrame) -> bool:

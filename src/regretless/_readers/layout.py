@@ -28,7 +28,10 @@ def guess_separator(sample: str) -> str:
 
     # Its time is quadratic in the length of a cell.
     shortened = re.sub(r'([^,;\t|"\r\n]{40})[^,;\t|"\r\n]+', r"\1", sample)
-    dialect = clevercsv.Sniffer().sniff(shortened, delimiters=present)
+    try:
+        dialect = clevercsv.Sniffer().sniff(shortened.replace("\0", " "), delimiters=present)
+    except clevercsv.Error:
+        dialect = None
     if dialect is None or dialect.delimiter not in present:
         options = " or ".join(SEPARATORS[separator] for separator in present)
         raise InputError(f"cells could be separated by {options}. Give --separator")

@@ -1,9 +1,22 @@
 """Reading a stream whose bytes come when they please."""
 
+import math
+import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from threading import Condition, Thread
 
 _READ = 1 << 16  # what a pipe holds
+_POLL = 0.1  # seconds between looks at a Stop, which a signal handler sets without any lock
+
+
+@dataclass
+class Stop:
+    """A request to take no more from a pipe. What has been taken is still delivered."""
+
+    signal: int = 0
+    #: False while a reader may be waiting for its very first byte, and so cannot notice.
+    is_heeded: bool = False
 
 
 class Inflow:
@@ -12,8 +25,10 @@ class Inflow:
     A slow writer's rows are then answered one by one, and a fast writer's in large blocks.
     """
 
-    def __init__(self, read: Callable[[int], bytes], close: Callable[[], None], room: int) -> None:
-        self._changed, self._room = Condition(), room
+    def __init__(
+        self, read: Callable[[int], bytes], close: Callable[[], None], room: int, stop: Stop
+    ) -> None:
+        self._changed, self._room, self._stop = Condition(), room, stop
         self._held = bytearray()
         self._has_ended = False
         self._error: Exception | None = None
@@ -44,12 +59,20 @@ class Inflow:
     def take(self, size: int, patience: float) -> bytes:
         """Wait for a first byte, then up to ``patience`` seconds for ``size`` of them."""
         with self._changed:
-            self._changed.wait_for(lambda: self._held or self._has_ended)
-            enough = min(size, self._room)
-            self._changed.wait_for(lambda: len(self._held) >= enough or self._has_ended, patience)
+            self._wait(1, math.inf)
+            self._wait(min(size, self._room), time.monotonic() + patience)
             if self._error and not self._held:
                 raise self._error
             piece = bytes(memoryview(self._held)[:size])
             del self._held[:size]
             self._changed.notify_all()
             return piece
+
+    def _wait(self, size: int, deadline: float) -> None:
+        while True:
+            if self._stop.signal:
+                self.end()
+            left = deadline - time.monotonic()
+            if len(self._held) >= size or self._has_ended or left <= 0:
+                return
+            self._changed.wait(min(left, _POLL))

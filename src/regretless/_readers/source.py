@@ -1,71 +1,118 @@
 """A path or standard input as one stream of decompressed bytes."""
 
 import io
+import shutil
 import sys
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Any
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from xopen import xopen
 
 from regretless._ground.errors import InputError, printable
-from regretless._readers.pipe import Inflow
+from regretless._readers.pipe import Inflow, Stop
 
+MOST_UNPACKED = 2 << 30  # bytes, for the zipped formats that are read whole
 _PIPE_ROOM = 4 << 20
+_CONTAINERS = {
+    b"PAR1": "Parquet",
+    b"PK\3\4": "zip",
+    b"\xd0\xcf\x11\xe0": "Excel",
+    b"MATLAB 5.0 MAT-file": "MATLAB",
+}
+
+
+def is_pipe(path: str) -> bool:
+    """Whether what is read cannot be read again. A path that leads nowhere raises."""
+    return path == "-" or not (Path(path).stat() and Path(path).is_file())
 
 
 class Source:
-    def __init__(self, path: str, stack: ExitStack) -> None:
-        self.path = path
-        self.name = "standard input" if path == "-" else printable(path)
-        self.is_pipe = path == "-" or not Path(path).is_file()
-        self._raw = raw = stack.enter_context(_open_bytes(path))
-        self._size = 0 if self.is_pipe else Path(path).stat().st_size
-        magic = raw.peek(4)[:4]
-        self.is_parquet = magic == b"PAR1"
-        if magic in (b"PAR1", b"PK\3\4") and not self._size:
-            raise InputError("Parquet and zip keep their index at the end, so give them as a file")
-        with self._decompressing():
-            opened = self._only_member(raw) if magic == b"PK\3\4" else xopen(raw, "rb", threads=0)
-        self._bytes: Any = stack.enter_context(opened)
-        self._inflow = None
-        if self.is_pipe:  # closing a file waits for its reader, so that thread does the closing
-            self._inflow = Inflow(self._bytes.read1, stack.pop_all().close, _PIPE_ROOM)
-            stack.callback(self._inflow.end)
+    """Text to ``read``, or else a ``container`` for a library to open at ``file``."""
 
-    def _only_member(self, raw: io.BufferedReader) -> IO[bytes]:
-        archive = zipfile.ZipFile(raw)
+    def __init__(self, path: str, stop: Stop, stack: ExitStack) -> None:
+        self.name = "standard input" if path == "-" else printable(path)
+        self.file, self._stop = Path(path).resolve(), stop
+        self._size = 0 if (is_piped := is_pipe(path)) else self.file.stat().st_size
+        self._inflow: Inflow | None = None
+        self._raw = stack.enter_context(_open_bytes(path))
+        with self.unpacking():
+            self.container = _container(self._raw)
+            self._bytes: Any = self._raw
+            if not self.container:
+                self._bytes = stack.enter_context(xopen(self._raw, "rb", threads=0))
+                self.container = _container(self._bytes)
+            if self.container and (is_piped or self._bytes is not self._raw):
+                self._spool(stack)
+            if self.container == "zip":
+                self._open_zip(stack)
+            elif is_piped and not self.container:
+                # Closing a file waits for its reader, so that thread does the closing.
+                self._inflow = Inflow(self._bytes.read1, stack.pop_all().close, _PIPE_ROOM, stop)
+                stack.callback(self._inflow.end)
+        stop.is_heeded = True
+
+    def _spool(self, stack: ExitStack) -> None:
+        """A container keeps its index at the end, so it must be a file."""
+        self.file = Path(stack.enter_context(TemporaryDirectory()), "input")
+        with self.file.open("wb") as copy:
+            shutil.copyfileobj(self._bytes, copy)
+
+    def _open_zip(self, stack: ExitStack) -> None:
+        archive = stack.enter_context(zipfile.ZipFile(self.file))
         members = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX/" not in n]
-        if "[Content_Types].xml" in members:
-            raise InputError(f"{self.name} is an Office workbook. Save the sheet as CSV")
-        if len(members) != 1:
+        if "[Content_Types].xml" in members or "mimetype" in members:
+            self.container = "Excel"
+        elif members and all(member.endswith(".npy") for member in members):
+            self.container = "NumPy"
+        elif len(members) == 1:
+            self.container, self._bytes = "", stack.enter_context(archive.open(members[0]))
+            self._size = 0
+        else:
             raise InputError(f"{self.name} holds {len(members)} files. Unpack the one to read")
-        return archive.open(members[0])
+        if self.container and sum(info.file_size for info in archive.infolist()) > MOST_UNPACKED:
+            limit = f"the limit of {MOST_UNPACKED >> 30} GB"
+            raise InputError(f"{self.name} unpacks to more than {limit}. Use CSV or Parquet")
 
     @contextmanager
-    def _decompressing(self) -> Iterator[None]:
+    def unpacking(self) -> Iterator[None]:
         try:
             yield
-        except InputError:
+        except (InputError, MemoryError):
             raise
-        except Exception as error:  # each codec has errors of its own
-            raise InputError(f"{self.name} is damaged or cut short: {error}") from None
+        except Exception as error:  # each library has errors of its own
+            reason = str(error).partition("\n")[0]
+            raise InputError(f"{self.name} is damaged or cut short: {reason}") from None
 
     def read(self, size: int, patience: float = 0) -> bytes:
         """A pipe gives fewer bytes if no more come within ``patience`` seconds of the first."""
-        with self._decompressing():
+        with self.unpacking():
             return self._inflow.take(size, patience) if self._inflow else self._bytes.read(size)
 
     @property
     def is_spent(self) -> bool:
         """Whether the end is known to have been read. This never waits for a pipe."""
-        with self._decompressing():
+        with self.unpacking():
             return self._inflow.is_spent if self._inflow else not self._bytes.peek(1)
 
+    @property
+    def is_cut(self) -> bool:
+        """Whether this is a pipe that was told to stop, perhaps in the middle of a row."""
+        return bool(self._inflow and self._stop.signal)
+
     def progress(self) -> float | None:
-        return self._raw.tell() / self._size if self._size else None
+        try:
+            return self._raw.tell() / self._size if self._size else None
+        except ValueError:  # closed by the thread that reads ahead
+            return 1.0
+
+
+def _container(stream: Any) -> str:
+    head = stream.peek(32)
+    return next((name for magic, name in _CONTAINERS.items() if head.startswith(magic)), "")
 
 
 def _open_bytes(path: str) -> io.BufferedReader:
@@ -77,6 +124,6 @@ def _open_bytes(path: str) -> io.BufferedReader:
 
 
 @contextmanager
-def open_source(path: str) -> Iterator[Source]:
+def open_source(path: str, stop: Stop) -> Iterator[Source]:
     with ExitStack() as stack:
-        yield Source(path, stack)
+        yield Source(path, stop, stack)

@@ -1,22 +1,27 @@
 """What every format offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
 
 import polars as pl
 
-from regretless._ground.errors import InputError, RowError
+from regretless._readers.chunk import Chunk, located
+from regretless._readers.pipe import Stop
+
+__all__ = ["SAMPLE_ROWS", "Chunk", "Kind", "ReadOptions", "Table", "located"]
 
 #: A column is ``unknown`` while it has shown only gaps.
 Kind = Literal["number", "text", "unknown"]
 
+#: How many rows types are inferred from.
+SAMPLE_ROWS = 10_000
+
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Overrides for what would otherwise be inferred."""
+    """Overrides for what would otherwise be inferred. Those left out of ``repr`` are no guesses."""
 
     separator: str | None = None
     header: bool | None = None
@@ -24,26 +29,18 @@ class ReadOptions:
     decimal: str | None = None
     #: Settles dates such as 01/02/2024: ``dmy``, ``mdy`` or ``ymd``.
     date_order: str | None = None
+    format: str | None = None
+    sheet: str | None = None
+    #: Set bad rows aside in ``Chunk.sifted``, and list them in the file ``rejects``.
+    skips_bad_rows: bool = field(default=False, repr=False)
+    rejects: str | None = field(default=None, repr=False)
+    #: Whether the caller can use ``Chunk.entries``, and so LIBSVM and Vowpal Wabbit text.
+    takes_sparse: bool = field(default=False, repr=False)
+    #: Whether a column that turns up late, in JSON Lines or a later file, may go unread.
+    ignores_new_columns: bool = field(default=False, repr=False)
     #: Seconds for which a pipe's first rows are gathered, to infer its layout and types from.
-    patience: float = 0.2
-
-
-class Chunk(NamedTuple):
-    """Some rows: as asked for, and as written."""
-
-    frame: pl.DataFrame
-    verbatim: pl.DataFrame
-    #: From a row's number in this chunk to its place in the file.
-    locate: Callable[[int], str]
-
-
-@contextmanager
-def located(locate: Callable[[int], str]) -> Iterator[None]:
-    """Restate errors about a chunk's rows in terms of the file."""
-    try:
-        yield
-    except RowError as error:
-        raise InputError(error.at(locate(error.row))) from None
+    patience: float = field(default=0.2, repr=False)
+    stop: Stop = field(default_factory=Stop, repr=False, compare=False)
 
 
 class Table(ABC):
@@ -52,6 +49,16 @@ class Table(ABC):
     has_header: bool
     #: What was inferred about the file, in words.
     notes: list[str]
+    #: Text columns whose dates are to come year first, each with its format in earlier files or
+    #: None. ``expect`` puts this file's format there.
+    dates: dict[str, str | None]
+    #: ``libsvm`` or ``vw`` if the features come as ``Chunk.entries``.
+    sparse_format: str | None = None
+    #: Rows at the top that ``chunks`` passes over, because they have been learnt.
+    rows_to_pass = 0
+
+    def allow(self, names: Sequence[str]) -> None:  # noqa: B027
+        """Add columns that the first rows lack, if the format leaves out a gap's name."""
 
     @abstractmethod
     def kinds(self, names: Sequence[str]) -> dict[str, Kind]:

@@ -3,17 +3,20 @@
 import codecs
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import charset_normalizer
 import numpy as np
 
 from regretless._ground.errors import InputError, quoted
+from regretless._ground.struct import Integers
 from regretless._readers.source import Source
 
 BLOCK = 4 << 20  # bytes; much less and Polars' overhead for each call shows
 LONGEST_LINE = 32 << 20
 _MOST_LINES_IN_A_CELL = 2000
+_TOP = 1 << 16  # bytes from which the format and layout are told
 _OPENING_QUOTE = re.compile(rb'(?:^|[\n,;\t|]) *"')
 _NUMBER_OR_RECORD = re.compile(rb"(?:^|[,;\t|])[ \0]*-?\d|^\s*[{|]")
 
@@ -22,6 +25,52 @@ class TextBlock(NamedTuple):
     data: bytes
     first_line: int
     is_last: bool
+
+
+class Text(NamedTuple):
+    first: TextBlock
+    rest: Iterator[TextBlock]
+    encoding: str
+    #: The first lines.
+    top: str
+
+
+class Lines:
+    """The rows of a block that has one on each line: on ``numbers``, or on all but blank ones."""
+
+    def __init__(self, name: str, block: TextBlock, numbers: Integers | None = None) -> None:
+        self._name, self._block, self._given = name, block, numbers
+
+    @cached_property
+    def _lines(self) -> list[bytes]:
+        return self._block.data.split(b"\n")
+
+    @cached_property
+    def _numbers(self) -> Integers:
+        if self._given is not None:
+            return self._given
+        return np.flatnonzero([bool(line.strip()) for line in self._lines])
+
+    def locate(self, row: int) -> str:
+        return f"{self._name}, line {self._block.first_line + self._numbers[row]:,}"
+
+    def quote(self, row: int) -> str:
+        return self._lines[self._numbers[row]].decode(errors="replace").rstrip("\r")
+
+
+def open_text(source: Source, encoding: str | None, patience: float) -> Text:
+    text = TextBlocks(source, encoding, patience)
+    first = next(blocks := iter(text))
+    top = first.data[:_TOP].decode(errors="replace")
+    if 100 * top.count("\0") > len(top):
+        raise _no_text(source)
+    whole_lines = top if len(first.data) <= _TOP else top[: top.rfind("\n") + 1] or top
+    return Text(first, blocks, text.encoding, whole_lines)
+
+
+def _no_text(source: Source) -> InputError:
+    advice = "If it is text, give --encoding"
+    return InputError(f"{source.name} is not text, Parquet or an Excel workbook. {advice}")
 
 
 def count(data: bytes, byte: bytes) -> int:
@@ -36,6 +85,7 @@ class TextBlocks:
         self._source, self._head = source, source.read(BLOCK, patience)
         while not source.is_spent and len(self._head) < BLOCK and not _has_a_row(self._head):
             self._head += source.read(BLOCK - len(self._head), patience)
+        self._head_is_json = self._head[:100].lstrip().startswith(b"{")
         self.encoding = encoding or self._guess_encoding()
         try:
             self.encoding = codecs.lookup(self.encoding).name
@@ -50,14 +100,16 @@ class TextBlocks:
         known = ["utf_8", "utf_16", "cp1252"]
         best = charset_normalizer.from_bytes(sample, cp_isolation=known, threshold=1.0).best()
         if best is None:
-            advice = "If it is a table, give --encoding"
-            raise InputError(f"{self._source.name} is not CSV text or Parquet. {advice}")
+            raise _no_text(self._source)
         return best.encoding
 
     def __iter__(self) -> Iterator[TextBlock]:
         line, rest = 1, b""
         for piece, is_last in self._pieces():
-            end = len(piece) if is_last else _end_of_last_row(piece, rest)
+            is_whole = is_last and not self._source.is_cut
+            end = len(piece) if is_whole else self._end_of_rows(piece, rest)
+            if is_last and not is_whole and not end:
+                rest = b""
             if end or is_last:
                 block, rest = b"".join([rest, memoryview(piece)[:end]]), piece[end:]
                 yield TextBlock(block, line, is_last)
@@ -68,6 +120,11 @@ class TextBlocks:
                 limit = f"is longer than the limit of {LONGEST_LINE >> 20} MB"
                 raise InputError(f"{self._source.name}, line {line:,} {limit}")
 
+    def _end_of_rows(self, piece: bytes, before: bytes) -> int:
+        if self._head_is_json:  # whose quotes may be escaped, and never span lines
+            return piece.rfind(b"\n") + 1
+        return _end_of_last_row(piece, before)
+
     def _pieces(self) -> Iterator[tuple[bytes, bool]]:
         """UTF-8 whose lines end in a line feed, and whether it is the last."""
         piece, self._head = self._head, b""
@@ -77,9 +134,13 @@ class TextBlocks:
             is_last = self._source.is_spent
             if self.encoding != "utf-8":
                 try:
-                    piece = decoder.decode(piece, final=is_last).encode()
+                    piece = decoder.decode(
+                        piece, final=is_last and not self._source.is_cut
+                    ).encode()
                 except UnicodeDecodeError as error:
                     raise undecodable(self._source.name, line, error) from None
+                except UnicodeError as error:
+                    raise InputError(f"{self._source.name}: {error}. Give --encoding") from None
                 line += count(piece, b"\n")
             if ends_in_returns is None:
                 piece = piece.removeprefix(codecs.BOM_UTF8)
@@ -98,6 +159,13 @@ def _has_a_row(head: bytes) -> bool:
     if len(head) >= 1 << 16 or any(_NUMBER_OR_RECORD.search(line) for line in lines):
         return True
     return len(lines) > 1 and lines[-1].count(b",") == lines[-2].count(b",")
+
+
+def decoded(name: str, block: TextBlock) -> str:
+    try:
+        return block.data.decode()
+    except UnicodeDecodeError as error:
+        raise undecodable(name, block.first_line, error) from None
 
 
 def undecodable(name: str, first_line: int, error: UnicodeDecodeError) -> InputError:

@@ -1,6 +1,10 @@
 """Options that several commands share."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+import inspect
+from collections.abc import Callable
+from enum import StrEnum
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 from typer import Argument, Option
@@ -10,9 +14,24 @@ if TYPE_CHECKING:
 
 READING: dict[str, Any] = {"rich_help_panel": "Reading (all inferred unless given)"}
 MODEL: dict[str, Any] = {"rich_help_panel": "Model (no need to set any)"}
+SAFETY: dict[str, Any] = {"rich_help_panel": "Bad rows and long runs"}
 
-File = Annotated[
-    str, Argument(metavar="FILE", help="CSV (plain or compressed) or Parquet; - is standard input.")
+
+class FormatName(StrEnum):
+    CSV = "csv"
+    JSONL = "jsonl"
+    LIBSVM = "libsvm"
+    VW = "vw"
+
+
+File = Annotated[str, Argument(metavar="FILE", help="A table; - is standard input.")]
+Files = Annotated[
+    list[str],
+    Argument(
+        metavar="FILE...",
+        help="CSV, Parquet, JSON Lines, Excel, LIBSVM or Vowpal Wabbit text, read in this order; "
+        "- is standard input.",
+    ),
 ]
 Json = Annotated[bool, Option("--json", help="Print the report as one JSON object.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="No progress bar, and no notes on the file.")]
@@ -31,11 +50,21 @@ Names = list[str] | None
 
 
 def read_options(
-    separator: str | None,
-    header: bool | None,
-    encoding: str | None,
-    decimal: str | None,
-    date_order: str | None = None,
+    separator: Separator = None,
+    header: Header = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    format: Annotated[FormatName | None, Option(help="Of a text file.", **READING)] = None,
+    sheet: Annotated[
+        str | None, Option(metavar="NAME", help="Of a workbook, or its position.", **READING)
+    ] = None,
+    skip_bad_rows: Annotated[
+        bool, Option("--skip-bad-rows", help="Count them and go on, instead of stopping.", **SAFETY)
+    ] = False,
+    rejects: Annotated[
+        str | None, Option(metavar="OUT.csv", help="Skip bad rows, and list them here.", **SAFETY)
+    ] = None,
 ) -> "ReadOptions":
     from regretless._readers import ReadOptions
 
@@ -48,4 +77,42 @@ def read_options(
         raise typer.BadParameter("give . or ,", param_hint="--decimal")
     if date_order not in (None, "dmy", "mdy", "ymd"):
         raise typer.BadParameter("give dmy, mdy or ymd", param_hint="--date-order")
-    return ReadOptions(separator, header, encoding, decimal, date_order)
+    guesses = (separator, header, encoding, decimal, date_order, format and format.value, sheet)
+    return ReadOptions(*guesses, skips_bad_rows=skip_bad_rows or bool(rejects), rejects=rejects)
+
+
+class Keeping(NamedTuple):
+    """How a run looks after its ``--model``."""
+
+    checkpoint: Annotated[
+        float | None,
+        Option(metavar="SECONDS", min=0, help="Save this often, and not every 10.", **SAFETY),
+    ] = None
+    restart: Annotated[
+        bool, Option("--restart", help="Discard an unfinished run's checkpoint.", **SAFETY)
+    ] = False
+    again: Annotated[
+        bool, Option("--again", help="Learn a file even if the model has learnt it.", **SAFETY)
+    ] = False
+
+
+def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Put a group of options in place of each keyword parameter ``reading`` and ``keeping``."""
+    own = inspect.signature(command).parameters
+    makers: dict[str, Callable[..., Any]] = {"reading": read_options, "keeping": Keeping}
+    groups = {name: inspect.signature(makers[name]).parameters for name in makers if name in own}
+
+    @wraps(command)
+    def expanded(**given: Any) -> None:
+        made = {
+            name: makers[name](**{option: given.pop(option) for option in options})
+            for name, options in groups.items()
+        }
+        command(**given, **made)
+
+    parameters = [parameter for name, parameter in own.items() if name not in groups]
+    shared = [option for options in groups.values() for option in options.values()]
+    parameters += [option.replace(kind=option.KEYWORD_ONLY) for option in shared]
+    expanded.__dict__["__signature__"] = inspect.Signature(parameters)
+    expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return expanded

@@ -2,23 +2,23 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from regretless._cli.commands.options import (
     MODEL,
     READING,
-    Decimal,
-    Encoding,
-    File,
-    Header,
+    Files,
     Json,
+    Keeping,
     Names,
     Quiet,
-    Separator,
-    read_options,
+    with_shared_options,
 )
+
+if TYPE_CHECKING:
+    from regretless._readers import ReadOptions
 
 
 class TaskName(StrEnum):
@@ -26,8 +26,9 @@ class TaskName(StrEnum):
     REGRESSION = "regression"
 
 
+@with_shared_options
 def learn(
-    file: File,
+    files: Files,
     target: Annotated[
         str | None,
         Option(metavar="COL", help="The column to predict: a name, or a position from 1."),
@@ -66,10 +67,9 @@ def learn(
     categorical: Annotated[
         Names, Option(metavar="A,B", help="Columns to read as categories.", **READING)
     ] = None,
-    separator: Separator = None,
-    header: Header = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
+    *,
+    reading: "ReadOptions",
+    keeping: Keeping,
 ) -> None:
     """Predict each row of FILE, then learn from it, and report how that went."""
     from regretless._cli.learn import run
@@ -79,28 +79,25 @@ def learn(
         target, ignore or [], categorical or [], classes or [], task and task.value,
         loss, rule, domain, l2,
     )  # fmt: skip
-    options = read_options(separator, header, encoding, decimal)
-    run(file, options, request, model, predictions, as_json=json, quiet=quiet)
+    run(files, reading, request, model, predictions, keeping, as_json=json, quiet=quiet)
 
 
+@with_shared_options
 def predict(
-    file: File,
+    files: Files,
     model: Annotated[Path, Option(metavar="M", help="A saved model.")],
     keep: Annotated[Names, Option(metavar="A,B", help="Columns to copy to the output.")] = None,
     live: Annotated[
         bool, Option("--live", help="Use the mix that follows the last rows learnt.")
     ] = False,
     quiet: Quiet = False,
-    separator: Separator = None,
-    header: Header = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Print a CSV with one prediction for each row of FILE."""
     from regretless._cli.predict import run
 
-    options = read_options(separator, header, encoding, decimal)
-    run(file, options, model, keep or [], live=live, quiet=quiet)
+    run(files, reading, model, keep or [], live=live, quiet=quiet)
 
 
 def show(

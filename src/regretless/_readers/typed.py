@@ -1,0 +1,141 @@
+"""From a format's raw cells to the types asked for: the part that all formats share."""
+
+from abc import abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from regretless._features.columns import MOST_COLUMNS, require_distinct
+from regretless._features.dates import AmbiguousDatesError, infer_format, respelt
+from regretless._features.numbers import refuse_cells, trimmed
+from regretless._features.tables import as_text_column, is_numeric
+from regretless._ground.errors import InputError, RowError
+from regretless._readers import spelling
+from regretless._readers.chunk import sift
+from regretless._readers.source import Source
+from regretless._readers.table import SAMPLE_ROWS, Chunk, Kind, ReadOptions, Table
+
+#: A chunk whose frame has the cells as the format gives them, and the rows that are malformed.
+Raw = tuple[Chunk, list[RowError]]
+
+
+class TypedTable(Table):
+    """Infers types from the first rows, then holds every row to them."""
+
+    _separator = ","
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        self._source, self._options, self._decimal = source, options, options.decimal
+        self.has_header, self.dates = True, {}
+
+    @abstractmethod
+    def _first_rows(self) -> Raw:
+        """At least ``SAMPLE_ROWS`` rows if they are at hand, with every column."""
+
+    @abstractmethod
+    def _all_rows(self, verbatim: Collection[str]) -> Iterator[Raw]:
+        """Every row, with at least the expected and ``verbatim`` columns."""
+
+    def _name_columns(self, names: Sequence[str]) -> None:
+        require_few_columns(len(names))
+        require_distinct(names)
+        self.names = list(names)
+
+    @cached_property
+    def _sample(self) -> tuple[Chunk, dict[str, pl.Series]]:
+        chunk = self._without_malformed(*self._first_rows())
+        return chunk, {column.name: column for column in chunk.frame.head(SAMPLE_ROWS)}
+
+    def kinds(self, names: Sequence[str]) -> dict[str, Kind]:
+        return {name: _kind_of(self._sample[1][name]) for name in names}
+
+    def expect(self, kinds: Mapping[str, Kind]) -> None:
+        super().expect(kinds)
+        self._settle_decimal([self._sample[1][n] for n, kind in kinds.items() if kind == "number"])
+        if self._decimal == "," and "decimal commas" not in self.notes:
+            self.notes.append("decimal commas")
+        for name, earlier in self.dates.items():
+            self.dates[name] = self._date_format(self._sample[1][name], earlier)
+
+    def _date_format(self, column: pl.Series, earlier: str | None) -> str | None:
+        try:
+            found = infer_format(as_text_column(column), self._options.date_order or earlier)
+        except AmbiguousDatesError:
+            if earlier:
+                raise
+            return None  # so the text stays as it is, for whoever needs it as dates to ask
+        return found or earlier
+
+    def _settle_decimal(self, columns: list[pl.Series]) -> None:
+        if self._decimal is None:
+            texts = (column for column in columns if column.dtype == pl.String)
+            self._decimal = spelling.guess_decimal(texts, self._separator)
+
+    def sample(self, name: str) -> pl.Series:
+        first, columns = self._sample
+        alone = Chunk(columns[name].to_frame(), pl.DataFrame(), first.locate, first.quote)
+        skipping = self._options.skips_bad_rows
+        return sift(alone, lambda chunk: self._convert(chunk.frame.to_series()), skipping)[1]
+
+    def chunks(self, verbatim: Collection[str] = ()) -> Iterator[Chunk]:
+        end = 0
+        for chunk, faults in self._all_rows(verbatim):
+            self.__dict__.pop("_sample", None)
+            size = len(chunk.frame)
+            passed, end = max(self.rows_to_pass - end, 0), end + size
+            if passed >= size:
+                continue
+            kept = [as_text_column(chunk.frame.get_column(name)) for name in verbatim]
+            chunk = chunk._replace(verbatim=pl.DataFrame(kept), end=end)
+            if passed:
+                chunk = chunk.take(np.arange(passed, size))
+                faults = [
+                    RowError(e.row - passed, e.column, e.problem) for e in faults if e.row >= passed
+                ]
+            chunk = self._without_malformed(chunk, faults)
+            chunk, frame = sift(chunk, self._convert_all, self._options.skips_bad_rows)
+            yield chunk._replace(frame=frame)
+
+    def _without_malformed(self, chunk: Chunk, faults: list[RowError]) -> Chunk:
+        if faults and not self._options.skips_bad_rows:
+            raise InputError(faults[0].at(chunk.locate(faults[0].row)))
+        return chunk.without(faults) if faults else chunk
+
+    def _convert_all(self, chunk: Chunk) -> pl.DataFrame:
+        cells = {column.name: column for column in chunk.frame}
+        self._settle_decimal([cells[n] for n, kind in self._kinds.items() if kind == "number"])
+        columns = [self._convert(cells[name]) for name in self._kinds]
+        return pl.DataFrame(columns or None, height=len(chunk.frame))
+
+    def _convert(self, column: pl.Series) -> pl.Series:
+        kinds = self._kinds
+        if kinds[column.name] == "unknown":
+            kinds[column.name] = _kind_of(column)
+            self._settle_decimal([column] if kinds[column.name] == "number" else [])
+        if kinds[column.name] == "unknown":
+            return trimmed(as_text_column(column))
+        if kinds[column.name] == "text":
+            return respelt(as_text_column(column), self.dates.get(column.name))
+        if not is_numeric(column.dtype):
+            column = spelling.parse(as_text_column(column), self._decimal)
+        if self._options.skips_bad_rows and column.dtype.is_float():  # all at once, for speed
+            refuse_cells(column, column.is_infinite().arg_true(), "is not a finite number")
+        return column
+
+    def progress(self) -> float | None:
+        return self._source.progress()
+
+
+def require_few_columns(width: int) -> None:
+    if width > MOST_COLUMNS:
+        raise InputError(f"there are {width:,} columns, and the limit is {MOST_COLUMNS:,}")
+
+
+def _kind_of(column: pl.Series) -> Kind:
+    if column.dtype == pl.String:
+        return spelling.kind_of(column)
+    return (
+        "number" if is_numeric(column.dtype) else "unknown" if column.dtype == pl.Null else "text"
+    )
