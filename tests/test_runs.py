@@ -38,7 +38,7 @@ def _files(cli, monkeypatch):
 def stopped(cli, monkeypatch):
     """Runs a command that is sent a signal as it answers one of its chunks."""
 
-    def run(*arguments, chunk=3, number=signal.SIGTERM):
+    def run(*arguments, chunk=2, number=signal.SIGTERM):
         write, calls = Run.write, iter(range(10**9))
 
         def signalling(run, option, frame):
@@ -140,8 +140,9 @@ def test_a_model_saved_meanwhile_is_not_replaced(cli, monkeypatch):
 
 def test_a_full_disk_leaves_the_old_files(cli):
     cli("learn", "a.csv", *BOTH[3:])
+    TABLE[300:350].write_csv("b.csv")
     before = folder()
-    for room in (2000, len(before["m.rgl"]) // 2):  # in the predictions, and then in the model
+    for room in (500, len(before["m.rgl"]) // 2):  # in the predictions, and then in the model
         limits = resource.getrlimit(resource.RLIMIT_FSIZE)
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
         try:
@@ -149,7 +150,7 @@ def test_a_full_disk_leaves_the_old_files(cli):
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         assert outcome.code == 2
-        assert ("p.csv" if room == 2000 else "m.rgl") + ": File too large" in outcome.err
+        assert ("p.csv" if room == 500 else "m.rgl") + ": File too large" in outcome.err
         assert folder() == before
 
 

@@ -62,7 +62,7 @@ def run(
             _announce(table, plan, before)
         for chunk, lesson in run.chunks(model, _Preparer(plan), partial(_check, plan)):
             predictions = np.empty((0, model.classes.outputs))
-            if len(chunk.frame):
+            if lesson is not None:
                 lesson = _with_entries(model, lesson, chunk) if chunk.entries else lesson
                 predictions = model.learn(lesson, keep=bool(predictions_path))
             if predictions_path:

@@ -43,7 +43,9 @@ def run(
         is_empty = True
         for chunk, block in run.chunks(None, partial(_prepare, model), verbatim=kept):
             answers = (
-                prediction_frame(model, model.predict(block, live)[1]) if len(block) else empty
+                prediction_frame(model, model.predict(block, live)[1])
+                if block is not None
+                else empty
             )
             run.write(_OUT, chunk.spread(answers))
             is_empty = False

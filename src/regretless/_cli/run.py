@@ -121,8 +121,8 @@ class Run(Generic[Job]):
         """Each chunk with ``check(chunk, prepare(chunk))``, saving ``job`` between chunks.
 
         Either function may raise ``RowError``, and neither may change the job. ``prepare`` runs
-        ahead on another thread, so only ``check`` may read learnt state. A chunk is empty if all
-        its rows were skipped.
+        ahead on another thread, so only ``check`` may read learnt state. A chunk whose rows were
+        all skipped comes with None.
         """
         self._job, skipping = job, self._options.skips_bad_rows
         chunks = self.table.chunks(verbatim)
@@ -131,6 +131,8 @@ class Run(Generic[Job]):
             for chunk, prepared in ahead(ready, idle=self._between_chunks):
 
                 def finish(chunk: Chunk, prepared: Any = prepared) -> Any:
+                    if not len(chunk.frame):
+                        return None
                     return check(chunk, prepare(chunk) if skipping else prepared)
 
                 self._chunk, checked = sift(chunk, finish, skipping)

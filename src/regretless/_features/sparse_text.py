@@ -6,11 +6,13 @@ The text ends in a line feed, which stops every loop that walks it, and then eig
 from typing import ClassVar
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from regretless._features.columns import MOST_SPARSE_COLUMNS
 from regretless._features.hashing import _digest
 from regretless._ground.jit import helper, kernel, rare
+from regretless._ground.lanes import word_at
 from regretless._ground.struct import Floats, Integers, Slots, Struct
 
 Bytes = NDArray[np.uint8]
@@ -30,6 +32,8 @@ _FEED, _SPACE, _HASH, _QUOTE, _PLUS, _MINUS, _POINT, _ZERO, _COLON, _CARET, _BAR
 _A, _D, _E, _I, _N, _Q = b"adeinq"
 _LOWER = 32  # the bit that makes a letter lower case
 _POWERS = np.array([float(10**power) for power in range(309)])
+_TENS = 10 ** np.arange(9)
+_ONES = 0x0101010101010101
 _SPREAD = 0x2545F4914F6CDD1D
 
 
@@ -37,6 +41,32 @@ _SPREAD = 0x2545F4914F6CDD1D
 def _digit(byte: int) -> np.uint64:
     """Over 9 for any other byte."""
     return np.uint64(np.int64(byte) - _ZERO)
+
+
+@helper
+def _first_marked(marks: int) -> int:
+    """The first of a word's eight bytes whose top bit is set, or 8."""
+    return np.int64(trailing_zeros(marks & (_ONES << 7))) >> 3
+
+
+@helper
+def _below(word: int, limit: int) -> int:
+    """Marks the bytes below ``limit``. A borrow can mark others, but only after the first."""
+    return (word - _ONES * limit) & ~word
+
+
+@helper
+def _leading_digits(word: int) -> tuple[int, int]:
+    """The value of the digits that a word starts with, and how many they are.
+
+    Taking eight bytes at once spares a mispredicted branch at the end of every number.
+    """
+    word ^= _ONES * _ZERO
+    count = _first_marked((word + _ONES * (128 - 10)) | word)
+    word = (word << (32 - 4 * count)) << (32 - 4 * count)
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF
+    return (word * 10_000 + (word >> 32)) & 0xFFFFFFFF, count
 
 
 class Scanner(Struct):
@@ -56,12 +86,15 @@ class Scanner(Struct):
     values: Floats
     places: Slots  # where each entry's word begins
     _powers: Floats
+    _tens: Integers
+    _address: int
     _seen: Slots  # by hash, an entry's number plus 1; those of earlier rows count as empty
     _name: Bytes
     _name_address: int
 
     def __init__(self, data: bytes) -> None:
         self.text = np.frombuffer(data + b"\n" + bytes(8), np.uint8)
+        self._address, self._tens = self.text.ctypes.data, _TENS
         self.line_ends = np.flatnonzero(self.text == _FEED)
         rows, entries = len(self.line_ends), len(data) // self.shortest_entry + 2
         longest = int(np.diff(self.line_ends, prepend=-1).max())
@@ -89,8 +122,25 @@ class Scanner(Struct):
             at += 1
         return at
 
+    def word(self, at: int) -> int:
+        """Eight bytes. The look at the last is optimised away, unless bounds are being checked."""
+        return word_at(self._address + at) + 0 * self.text[at + 7]
+
     def number(self, at: int) -> tuple[float, int]:
         """A number and its end: NaN for ``nan``, and infinity for what is no finite number."""
+        text = self.text
+        first = at + (text[at] == _MINUS)
+        digits, count = _leading_digits(self.word(first))
+        end, places = first + count, 0
+        if text[end] == _POINT:
+            fraction, places = _leading_digits(self.word(end + 1))
+            digits, end = digits * self._tens[places] + fraction, end + 1 + places
+        if (count == 0) | (count == 8) | (_digit(text[end]) <= 9) | (text[end] | _LOWER == _E):
+            return self.any_number(at)
+        return (1 - 2 * (first - at)) * digits / self._powers[places], end
+
+    @rare
+    def any_number(self, at: int) -> tuple[float, int]:
         text = self.text
         sign = -1.0 if text[at] == _MINUS else 1.0
         at += (text[at] == _MINUS) | (text[at] == _PLUS)
@@ -121,7 +171,6 @@ class Scanner(Struct):
             return sign * digits / self._powers[-power], at
         return sign * self.scale(digits, power), at
 
-    @rare
     def scale(self, digits: int, power: int) -> float:
         """``digits * 10^power``, within two units in the last place."""
         powers, high = self._powers, float(digits)
@@ -193,11 +242,12 @@ class LibsvmScanner(Scanner):
                 at += 1
             at = self.skip_spaces(at)
         while at < end and text[at] != _HASH:
-            word, index = at, 0
+            index, digits = _leading_digits(self.word(at))
+            word, at = at, at + digits
             while _digit(text[at]) <= 9:
                 index, at = min(index * 10 + (text[at] - _ZERO), MOST_SPARSE_COLUMNS), at + 1
-            if at == word or text[at] != _COLON or index == MOST_SPARSE_COLUMNS:
-                self.fail(_INDEX if index == MOST_SPARSE_COLUMNS else _PAIR, word)
+            if at == word or text[at] != _COLON or index >= MOST_SPARSE_COLUMNS:
+                self.fail(_INDEX if index >= MOST_SPARSE_COLUMNS else _PAIR, word)
                 break
             value, at = self.number(at + 1)
             if abs(value) == np.inf or not self.ends_word(at):
@@ -226,9 +276,12 @@ class VowpalWabbitScanner(Scanner):
         at, prefix, scale = self.read_label(at, end), 0, 1.0
         while at < end:
             opens = text[at] == _BAR
-            word, at, size = at, at + opens, 0 if opens else prefix
-            while text[at] > _SPACE and text[at] != _COLON and text[at] != _BAR:
-                name[size], size, at = text[at], size + 1, at + 1
+            word, at = at, self.end_of_name(at + opens)
+            address, size = self._address + word, at - word
+            if opens or prefix:  # the name is put together after its namespace
+                address, size = self._name_address, 0 if opens else prefix
+                for place in range(word + opens, at):
+                    name[size], size = text[place], size + 1
             value = 1.0
             if text[at] == _COLON:
                 value, at = self.number(at + 1)
@@ -239,9 +292,18 @@ class VowpalWabbitScanner(Scanner):
             if opens:
                 name[size], prefix, scale = _CARET, size + (size > 0), value
             else:
-                count = self.add(_digest(self._name_address, size) | 1, value, word, count)
+                count = self.add(_digest(address, size) | 1, value, word, count)
             at = self.skip_spaces(at)
         return count
+
+    def end_of_name(self, at: int) -> int:
+        size = 8
+        while size == 8:
+            word = self.word(at)
+            colons, bars = _below(word ^ (_ONES * _COLON), 1), _below(word ^ (_ONES * _BAR), 1)
+            size = _first_marked(_below(word, _SPACE + 1) | colons | bars)
+            at += size
+        return at
 
     def read_label(self, at: int, end: int) -> int:
         """Returns where the first bar is, or else the line's end."""

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -16,6 +18,7 @@ from regretless._readers.table import Chunk, ReadOptions
 from regretless._readers.text_blocks import Lines, Text, TextBlock, count, decoded
 from regretless._readers.typed import Raw, TypedTable, require_few_columns
 
+_KEY_BYTES = 1 << 18  # the start of a block, where its keys are looked for
 _MOST_CELLS = 1 << 26  # in a block, where every key is a column of every row
 
 
@@ -23,8 +26,9 @@ class JsonLinesTable(TypedTable):
     """A key that is absent is a gap, and nested objects give names such as ``user.age``."""
 
     def __init__(self, source: Source, options: ReadOptions, text: Text) -> None:
-        super().__init__(source, options)
-        self._first, self._blocks = self._read(text.first), text.rest
+        # JSON's own numbers have a point, so nothing else may be inferred for them.
+        super().__init__(source, replace(options, decimal="."))
+        self._first, self._blocks = self._read((), text.first), text.rest
         chunk = self._without_malformed(*self._first)
         if not chunk.frame.width:
             raise InputError(f"{source.name} has no object with a key")
@@ -44,7 +48,10 @@ class JsonLinesTable(TypedTable):
         return self._align(self._first)
 
     def _all_rows(self, verbatim: Collection[str]) -> Iterator[Raw]:
-        return map(self._align, chain([self._first], mapped(self._read, self._blocks)))
+        pairs = zip(self._keys, self.names, strict=True)
+        numeric = {k for k, n in pairs if self._kinds.get(n) == "number" and n not in verbatim}
+        later = mapped(partial(self._read, numeric), self._blocks)
+        return map(self._align, chain([self._first], later))
 
     def _align(self, raw: Raw) -> Raw:
         """Exactly the table's columns. A new key is a fault, or its values would be lost."""
@@ -63,8 +70,8 @@ class JsonLinesTable(TypedTable):
         ]
         return chunk._replace(frame=pl.DataFrame(columns)), sorted(faults, key=lambda e: e.row)
 
-    def _read(self, block: TextBlock) -> Raw:
-        lines, frame = Lines(self._source.name, block), _read_flat(block.data)
+    def _read(self, numeric: Collection[str], block: TextBlock) -> Raw:
+        lines, frame = Lines(self._source.name, block), _read_flat(block.data, numeric)
         frame, faults = (frame, []) if frame is not None else self._read_carefully(block)
         return Chunk(frame, pl.DataFrame(), lines.locate, lines.quote), faults
 
@@ -95,7 +102,7 @@ class JsonLinesTable(TypedTable):
         return pl.DataFrame(series or None, height=len(lines)), faults
 
 
-def _read_flat(data: bytes) -> pl.DataFrame | None:
+def _read_flat(data: bytes, numeric: Collection[str]) -> pl.DataFrame | None:
     """Polars' reading, if each line is one object with nothing nested and no rare keys."""
     text = np.frombuffer(data, np.uint8)
     starts = np.flatnonzero(text[:-1] == ord("\n")) + 1
@@ -105,16 +112,23 @@ def _read_flat(data: bytes) -> pl.DataFrame | None:
     if not count(data, b"{") == count(data, b"}") == rows:
         return None
     try:
-        # Inferring from a few rows is several times faster, and right if no key is left out.
-        frame = pl.read_ndjson(data, infer_schema_length=100)
-    except pl.exceptions.PolarsError:
-        return None
-    keys = np.count_nonzero((text[:-1] == ord('"')) & (text[1:] == ord(":")))
+        first_lines = data[:_KEY_BYTES].split(b"\n")[:-1][:100]
+        keys = dict.fromkeys(key for line in first_lines for key in json.loads(line))
+        if not 0 < len(keys) * rows <= _MOST_CELLS or not all(keys):
+            return None
+        schema = {key: pl.Float64 if key in numeric else pl.String for key in keys}
+        frame = pl.read_ndjson(data, schema=schema)
+    except (ValueError, pl.exceptions.PolarsError):
+        return _read_flat(data, ()) if numeric else None
+    # Polars drops a key that the schema lacks, so count them. Each ends just before a colon.
+    colons = np.flatnonzero(text == ord(":"))
+    before = text[colons - 1]
+    is_key = (before == ord('"')) | (before <= ord(" "))
+    is_null = (text[colons + 1] == ord("n")) | (
+        (text[colons + 1] == ord(" ")) & (text.take(colons + 2, mode="clip") == ord("n"))
+    )
     filled = sum(len(column) - column.null_count() for column in frame)
-    if filled != keys:
-        filled += data.count(b'":null') + data.count(b'": null')
-    is_whole = len(frame) == rows and filled == keys and b'" :' not in data and b'"\t' not in data
-    return frame if is_whole else None
+    return frame if len(frame) == rows and filled == (is_key & ~is_null).sum() else None
 
 
 def _cells(line: bytes) -> list[tuple[str, str | None]]:
@@ -134,4 +148,4 @@ def _flatten(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str | N
         if isinstance(value, dict):
             yield from _flatten(value, f"{prefix}{key}.")
         else:
-            yield prefix + key, None if value is None else as_text(value)
+            yield prefix + key or '""', None if value is None else as_text(value)

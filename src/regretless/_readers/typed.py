@@ -40,8 +40,8 @@ class TypedTable(Table):
 
     def _name_columns(self, names: Sequence[str]) -> None:
         require_few_columns(len(names))
-        require_distinct(names)
-        self.names = list(names)
+        self.names = [name or str(place) for place, name in enumerate(names, 1)]
+        require_distinct(self.names)
 
     @cached_property
     def _sample(self) -> tuple[Chunk, dict[str, pl.Series]]:
