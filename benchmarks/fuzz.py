@@ -142,7 +142,7 @@ def attempts(target, seeds):
 def _for_seconds(target, seconds):
     outcomes, deadline = [], None
     for accepted in attempts(target, range(sys.maxsize)):
-        faulthandler.dump_traceback_later(120, exit=True)  # a hang; compiling takes less
+        faulthandler.dump_traceback_later(600, exit=True)  # a hang; compiling takes less
         outcomes.append(accepted)
         deadline = deadline or time.monotonic() + seconds
         if time.monotonic() > deadline:

@@ -1,21 +1,14 @@
-"""Compiled scanners for LIBSVM and Vowpal Wabbit text.
-
-The text ends in a line feed, which stops every loop that walks it, and then eight spare bytes.
-"""
+"""Compiled scanners for LIBSVM and Vowpal Wabbit text."""
 
 from typing import ClassVar
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
-from numpy.typing import NDArray
 
 from regretless._features.columns import MOST_SPARSE_COLUMNS
+from regretless._features.cursor import Bytes, Cursor, digit, leading_digits
 from regretless._features.hashing import _digest
-from regretless._ground.jit import helper, kernel, rare
-from regretless._ground.lanes import word_at
-from regretless._ground.struct import Floats, Integers, Slots, Struct
-
-Bytes = NDArray[np.uint8]
+from regretless._ground.jit import kernel
+from regretless._ground.struct import Floats, Integers, Slots
 
 #: What can be wrong with a word, by the code in ``Scanner.faults``.
 PROBLEMS = (
@@ -28,52 +21,15 @@ PROBLEMS = (
     "is more than a label, a weight and a tag",
 )
 _LABEL, _PAIR, _INDEX, _VALUE, _WEIGHT, _EXTRA = range(1, 7)
-_FEED, _SPACE, _HASH, _QUOTE, _PLUS, _MINUS, _POINT, _ZERO, _COLON, _CARET, _BAR = b"\n #'+-.0:^|"
-_A, _D, _E, _I, _N, _Q = b"adeinq"
-_LOWER = 32  # the bit that makes a letter lower case
-_POWERS = np.array([float(10**power) for power in range(309)])
-_TENS = 10 ** np.arange(9)
-_ONES = 0x0101010101010101
+_FEED, _SPACE, _HASH, _QUOTE, _ZERO, _COLON, _CARET, _BAR = b"\n #'0:^|"
+_Q, _I, _D = b"qid"
 _SPREAD = 0x2545F4914F6CDD1D
 
 
-@helper
-def _digit(byte: int) -> np.uint64:
-    """Over 9 for any other byte."""
-    return np.uint64(np.int64(byte) - _ZERO)
-
-
-@helper
-def _first_marked(marks: int) -> int:
-    """The first of a word's eight bytes whose top bit is set, or 8."""
-    return np.int64(trailing_zeros(marks & (_ONES << 7))) >> 3
-
-
-@helper
-def _below(word: int, limit: int) -> int:
-    """Marks the bytes below ``limit``. A borrow can mark others, but only after the first."""
-    return (word - _ONES * limit) & ~word
-
-
-@helper
-def _leading_digits(word: int) -> tuple[int, int]:
-    """The value of the digits that a word starts with, and how many they are.
-
-    Taking eight bytes at once spares a mispredicted branch at the end of every number.
-    """
-    word ^= _ONES * _ZERO
-    count = _first_marked((word + _ONES * (128 - 10)) | word)
-    word = (word << (32 - 4 * count)) << (32 - 4 * count)
-    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF
-    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF
-    return (word * 10_000 + (word >> 32)) & 0xFFFFFFFF, count
-
-
-class Scanner(Struct):
+class Scanner(Cursor):
     """One block's rows. Row ``i`` has ``values[e]`` at ``keys[e]``, from ``e = starts[i]``."""
 
     shortest_entry: ClassVar[int]  # in bytes, with the space after it
-    text: Bytes
     line_ends: Integers
     rows: int
     lines: Integers  # of each row, from 0
@@ -85,16 +41,12 @@ class Scanner(Struct):
     keys: Integers
     values: Floats
     places: Slots  # where each entry's word begins
-    _powers: Floats
-    _tens: Integers
-    _address: int
     _seen: Slots  # by hash, an entry's number plus 1; those of earlier rows count as empty
     _name: Bytes
     _name_address: int
 
     def __init__(self, data: bytes) -> None:
-        self.text = np.frombuffer(data + b"\n" + bytes(8), np.uint8)
-        self._address, self._tens = self.text.ctypes.data, _TENS
+        super().__init__(data)
         self.line_ends = np.flatnonzero(self.text == _FEED)
         rows, entries = len(self.line_ends), len(data) // self.shortest_entry + 2
         longest = int(np.diff(self.line_ends, prepend=-1).max())
@@ -102,7 +54,7 @@ class Scanner(Struct):
         self.labels, self.weights = np.full(rows, np.nan), np.ones(rows)
         self.tags, self.faults = np.zeros((rows, 2), np.int64), np.zeros((rows, 2), np.int64)
         self.keys, self.values = np.empty(entries, np.int64), np.empty(entries)
-        self.places, self._powers = np.empty(entries, np.uint32), _POWERS
+        self.places = np.empty(entries, np.uint32)
         self._seen = np.zeros(max(1 << longest.bit_length(), 4096), np.uint32)
         self._name = np.zeros(longest + 16, np.uint8)
         self._name_address = self._name.ctypes.data
@@ -115,76 +67,6 @@ class Scanner(Struct):
     def read_row(self, at: int, end: int, count: int) -> int:
         """Read one line, after ``count`` entries. Returns the new count."""
         raise NotImplementedError
-
-    def skip_spaces(self, at: int) -> int:
-        text = self.text
-        while text[at] <= _SPACE and text[at] != _FEED:
-            at += 1
-        return at
-
-    def word(self, at: int) -> int:
-        """Eight bytes. The look at the last is optimised away, unless bounds are being checked."""
-        return word_at(self._address + at) + 0 * self.text[at + 7]
-
-    def number(self, at: int) -> tuple[float, int]:
-        """A number and its end: NaN for ``nan``, and infinity for what is no finite number."""
-        text = self.text
-        first = at + (text[at] == _MINUS)
-        digits, count = _leading_digits(self.word(first))
-        end, places = first + count, 0
-        if text[end] == _POINT:
-            fraction, places = _leading_digits(self.word(end + 1))
-            digits, end = digits * self._tens[places] + fraction, end + 1 + places
-        if (count == 0) | (count == 8) | (_digit(text[end]) <= 9) | (text[end] | _LOWER == _E):
-            return self.any_number(at)
-        return (1 - 2 * (first - at)) * digits / self._powers[places], end
-
-    @rare
-    def any_number(self, at: int) -> tuple[float, int]:
-        text = self.text
-        sign = -1.0 if text[at] == _MINUS else 1.0
-        at += (text[at] == _MINUS) | (text[at] == _PLUS)
-        first, digits, power = at, 0, 0
-        while _digit(text[at]) <= 9:
-            fits = digits < 10**17
-            digits = digits * 10 + (text[at] - _ZERO) if fits else digits
-            power, at = power + (not fits), at + 1
-        if text[at] == _POINT:
-            first, at = first + 1, at + 1
-            while _digit(text[at]) <= 9:
-                fits = digits < 10**17
-                digits = digits * 10 + (text[at] - _ZERO) if fits else digits
-                power, at = power - fits, at + 1
-        if at == first:
-            is_nan = text[at] | _LOWER == _N and text[at + 1] | _LOWER == _A
-            return (np.nan, at + 3) if is_nan and text[at + 2] | _LOWER == _N else (np.inf, at)
-        if text[at] | _LOWER == _E:
-            way = -1 if text[at + 1] == _MINUS else 1
-            at += 1 + ((text[at + 1] == _MINUS) | (text[at + 1] == _PLUS))
-            first, exponent = at, 0
-            while _digit(text[at]) <= 9:
-                exponent, at = min(exponent * 10 + (text[at] - _ZERO), 10**9), at + 1
-            if at == first:
-                return np.inf, at
-            power += way * exponent
-        if digits < 1 << 53 and -22 <= power <= 0:  # both are exact, so this rounds correctly
-            return sign * digits / self._powers[-power], at
-        return sign * self.scale(digits, power), at
-
-    def scale(self, digits: int, power: int) -> float:
-        """``digits * 10^power``, within two units in the last place."""
-        powers, high = self._powers, float(digits)
-        low = float(digits - int(high))
-        if digits == 0 or power < -400:
-            return 0.0
-        if power > 308:
-            return np.inf
-        if power >= 0:
-            return high * powers[power] + low * powers[power]
-        divisor = powers[min(-power, 308)]
-        rough = high / divisor
-        rough += (high - rough * divisor + low) / divisor  # a fused multiply-add finds what is left
-        return rough / powers[max(-power - 308, 0)]
 
     def add(self, key: int, value: float, word: int, count: int) -> int:
         """Add an entry, or add to the row's entry of that key. A zero or NaN is left out."""
@@ -242,9 +124,9 @@ class LibsvmScanner(Scanner):
                 at += 1
             at = self.skip_spaces(at)
         while at < end and text[at] != _HASH:
-            index, digits = _leading_digits(self.word(at))
+            index, digits = leading_digits(self.word(at))
             word, at = at, at + digits
-            while _digit(text[at]) <= 9:
+            while digit(text[at]) <= 9:
                 index, at = min(index * 10 + (text[at] - _ZERO), MOST_SPARSE_COLUMNS), at + 1
             if at == word or text[at] != _COLON or index >= MOST_SPARSE_COLUMNS:
                 self.fail(_INDEX if index >= MOST_SPARSE_COLUMNS else _PAIR, word)
@@ -295,15 +177,6 @@ class VowpalWabbitScanner(Scanner):
                 count = self.add(_digest(address, size) | 1, value, word, count)
             at = self.skip_spaces(at)
         return count
-
-    def end_of_name(self, at: int) -> int:
-        size = 8
-        while size == 8:
-            word = self.word(at)
-            colons, bars = _below(word ^ (_ONES * _COLON), 1), _below(word ^ (_ONES * _BAR), 1)
-            size = _first_marked(_below(word, _SPACE + 1) | colons | bars)
-            at += size
-        return at
 
     def read_label(self, at: int, end: int) -> int:
         """Returns where the first bar is, or else the line's end."""
