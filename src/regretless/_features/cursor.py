@@ -1,5 +1,7 @@
 """Numbers and names in raw bytes, for kernels."""
 
+from typing import Any
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
@@ -24,7 +26,7 @@ def digit(byte: int) -> np.uint64:
 
 
 @helper
-def _first_marked(marks: int) -> int:
+def _first_marked(marks: int) -> Any:
     """The first of a word's eight bytes whose top bit is set, or 8."""
     return np.int64(trailing_zeros(marks & (_ONES << 7))) >> 3
 

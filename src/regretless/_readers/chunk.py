@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
-from regretless._features.entries import Entries
 from regretless._features.numbers import BadCellsError
+from regretless._features.sparse_rows import Entries
 from regretless._ground.errors import InputError, RowError
 from regretless._ground.struct import Integers
 

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from regretless._features.entries import Entries
+from regretless._features.sparse_rows import Entries
 from regretless._features.sparse_text import PROBLEMS, LibsvmScanner, Scanner, VowpalWabbitScanner
 from regretless._ground.errors import InputError, RowError, quoted
 from regretless._ground.threads import mapped
