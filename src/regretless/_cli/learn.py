@@ -19,12 +19,12 @@ from regretless._cli.plan import Plan, Request
 from regretless._cli.run import Run
 from regretless._cli.show import print_report
 from regretless._cli.terminal import describe_columns, note
-from regretless._features.columns import Block
+from regretless._features.columns import Block, Columns
 from regretless._features.numbers import trimmed
 from regretless._features.tables import table_block
 from regretless._ground.errors import InputError
 from regretless._jobs.supervised import Lesson, Supervised
-from regretless._jobs.targets import Labelled, row_weights
+from regretless._jobs.targets import Labelled
 from regretless._readers import Chunk, ReadOptions, Table
 
 # Seconds for which a pipe's first rows are gathered. The more there are, the surer the types.
@@ -97,17 +97,19 @@ class _Preparer:
 
 
 def _check(plan: Plan, chunk: Chunk, prepared: tuple[Block, Any]) -> Lesson:
-    (block, y), rows = prepared, len(chunk.frame)
-    lesson = Lesson(block, *plan.model.check_targets(y, rows, plan.classes))
-    if chunk.entries and "weight" in chunk.frame and (chunk.frame["weight"] != 1).any():
-        return lesson._replace(weights=row_weights(chunk.frame["weight"], rows))
-    return lesson
+    if not chunk.entries:
+        return plan.model.lesson(*prepared, plan.classes, None, None)
+    # The entries join it only once it has passed, because they add to the vocabulary.
+    block = Block(Columns("dict"), np.empty((len(chunk.frame), 0)))
+    is_weighted = "weight" in chunk.frame and (chunk.frame["weight"] != 1).any()
+    weights = chunk.frame["weight"] if is_weighted else None
+    return plan.model.lesson(block, prepared[1], plan.classes, weights, None)
 
 
 def _with_entries(model: Supervised, lesson: Lesson, chunk: Chunk) -> Lesson:
     assert chunk.entries
     model.set_classes(lesson.classes)  # their number decides how many slots there are
-    teaches = ~np.isnan(lesson.targets) & (lesson.weights is None or lesson.weights > 0)
+    teaches = ~np.isnan(lesson.weighted()[0])
     return lesson._replace(block=chunk.entries.block(model.encoder, teaches))
 
 

@@ -84,20 +84,19 @@ def model_kinds(table: Table, model: Supervised) -> dict[str, Kind]:
         else:
             sizes = f"{len(table.names)} columns, and the model was learnt from {len(layout)}"
             raise InputError(f"the file has no header and {sizes}")
-    found = _match(table, columns.numeric + columns.text)
+    found = _match(table, columns.required)
     dates = model.source.get("dates", {})
     table.dates.update({own: dates[name] for name, own in found.items() if name in dates})
     kinds: dict[str, Kind] = {name: "unknown" for name in columns.names if name in table.names}
-    kinds |= {found[name]: "number" for name in columns.numeric}
-    return kinds | {found[name]: "text" for name in columns.text}
+    numeric = columns.numeric_places
+    return kinds | {own: "number" if name in numeric else "text" for name, own in found.items()}
 
 
 def start(table: Table, request: Request) -> Plan:
     target = _target(table, request.target)
     ignored = [name for name in _ignored(table, request) if name != target]
     categorical = find_columns(table, request.categorical)
-    used = [name for name in table.names if name not in ignored]
-    used = list(_sparse_kinds(table)) or used
+    used = list(_sparse_kinds(table)) or [name for name in table.names if name not in ignored]
     inferred = table.kinds([name for name in used if name not in categorical])
     kinds: dict[str, Kind] = {name: inferred.get(name, "text") for name in used}
     kinds |= _sparse_kinds(table)
