@@ -11,6 +11,7 @@ import pytest
 from streams import shop
 
 import regretless as rl
+from regretless._cli.run import Run
 from regretless._readers import text_blocks
 
 FEATURES, SALES = shop()
@@ -132,6 +133,34 @@ def test_predict_answers_every_row_even_one_that_is_skipped(cli):
     assert all(cli(*command).out.splitlines())
     Path("new.csv").write_text("id,price,town,size\nb,x,Oslo,2\n")
     assert cli(*command, "--keep", "id").out == "id,prediction\nb,\n"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ['{"a": 1, "b": 2, "y": 0.5}', '{"b": 1, "y": 1.5}'],
+        ["0.5 1:1 2:2", "1.5 2:1"],
+        ["0.5 |f a b", "1.5 |f b"],
+    ],
+    ids=["json lines", "libsvm", "vw"],
+)
+def test_other_formats_are_answered_as_they_arrive_too(cli, monkeypatch, rows):
+    Path("a.txt").write_text("\n".join(rows * 5))
+    cli("learn", "a.txt", "--target", "y", "--model", "m.rgl")
+    reading, writing = os.pipe()
+    answers, unsent = [], list(rows)
+
+    def answer(_run, _option, frame):
+        answers.extend(frame["prediction"])
+        os.write(writing, f"{unsent.pop(0)}\n".encode()) if unsent else os.close(writing)
+
+    expected = cli("predict", "a.txt", "--model", "m.rgl").table["prediction"]
+    os.write(writing, f"{rows[1]}\n".encode())
+    monkeypatch.setattr(Run, "write", answer)
+    with os.fdopen(reading) as piped:
+        monkeypatch.setattr(sys, "stdin", piped)
+        assert cli("predict", "-", "--model", "m.rgl").code == 0
+    assert answers == expected[1:4].to_list()
 
 
 def test_labels_do_not_reach_a_terminal_as_codes(cli):

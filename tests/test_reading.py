@@ -157,7 +157,7 @@ SAME = {
 }
 #: Excel keeps 16 digits, and another order of columns changes that of sums.
 NEARLY_THE_SAME = {
-    "excel": workbook(sales=ROWS, empty=[]),
+    "excel": workbook(empty=[], notes=[["Read me"], ["Prices are in euros"]], sales=ROWS),
     "excel with a title": workbook(sales=[[], ["Sales report"], [], *ROWS]),
     "another order": TABLE.select(reversed(TABLE.columns)).write_csv(),
 }
@@ -206,6 +206,7 @@ BAD = {
     "line 301, column 'size': 'big' is not": json_lines([*RECORDS, RECORDS[0] | {"size": "big"}]),
     "line 303, column 'price': 'x' is not": workbook(a=[[], *ROWS, ["x", *ROWS[1][1:]]]),
     "has the sheets 'a', 'b'. Give --sheet": workbook(a=ROWS, b=ROWS[:3]),
+    "line 1: '// export' is no record": "// export\n" + json_lines(RECORDS),
     "not JSON Lines": TABLE.write_json(),
     "damaged or cut short: Compressed": gzip.compress(CLEAN.encode())[:-200],
     "is damaged or cut short": parquet()[:-30],
@@ -271,7 +272,7 @@ def test_a_refused_file_leaves_nothing_behind(learn, message):
 def test_options_settle_what_was_refused(learn):
     expected = learn(CLEAN).json["loss"]
     assert learn(json_lines([*RECORDS, {"late": 1}]), "--ignore", "late").json["loss"] == expected
-    two_sheets = workbook(notes=[["hello"]], Sales=ROWS)
+    two_sheets = workbook(old=ROWS[:9], Sales=ROWS)
     assert learn(two_sheets, "--sheet", "sales").json["loss"] == pytest.approx(expected)
 
 

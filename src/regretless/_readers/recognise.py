@@ -16,11 +16,12 @@ def recognise(name: str, top: str) -> str:
     if re.match(r"\s*\[\s*[{\[]|\s*\{\s*\n", top):
         advice = "Write one object on each line, as jq -c does"
         raise InputError(f"{name} is one JSON document, and not JSON Lines. {advice}")
-    if re.match(r'\s*\{\s*["}]', top):
-        return "jsonl"
     lines = [line.strip() for line in top.split("\n")[:200]]
     lines = [line if len(line) < 500 else line[:500].rsplit(maxsplit=1)[0] for line in lines]
     lines = [line for line in lines if line and not line.startswith("#")]
+    records = [bool(re.match(r'\{\s*["}]', line)) for line in lines]
+    if any(records[:1]) or 2 * sum(records) > len(lines):
+        return "jsonl"
     if lines and _is_libsvm(lines):
         return "libsvm"
     return "vw" if lines and _is_vowpal_wabbit(lines) else "csv"

@@ -18,7 +18,7 @@ LONGEST_LINE = 32 << 20
 _MOST_LINES_IN_A_CELL = 2000
 _TOP = 1 << 16  # bytes from which the format and layout are told
 _OPENING_QUOTE = re.compile(rb'(?:^|[\n,;\t|]) *"')
-_NUMBER_OR_RECORD = re.compile(rb"(?:^|[,;\t|])[ \0]*-?\d|^\s*[{|]")
+_NUMBER_OR_RECORD = re.compile(rb"(?:^|[,;\t|])[ \0]*-?\d|^\s*[{|]|\s\|\S+\s|:-?[\d.]")
 
 
 class TextBlock(NamedTuple):
