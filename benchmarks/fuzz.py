@@ -96,7 +96,7 @@ def _try_model(_form, chance):
         task = "regression" if form in ("csv", "vw") else None
         learn.run(["case"], ReadOptions(), Request("y", task=task), sound, quiet=True)
     facts, arrays = archive.read(sound, lambda *parts: parts)
-    facts["source"].pop("files")
+    facts["source"]["files"][0][2] = "another digest"  # so that the file is learnt again
     if is_in_arrays := chance.random() < 0.5:
         name = chance.choice([name for name, array in arrays.items() if array.size])
         odd = chance.choice([-1, 0, 3, 300, 2**31, 2**62, -(2**62), np.nan, np.inf])

@@ -150,7 +150,9 @@ def test_other_formats_are_answered_as_they_arrive_too(cli, monkeypatch, rows):
     reading, writing = os.pipe()
     answers, unsent = [], list(rows)
 
-    def answer(_run, _option, frame):
+    def answer(_run, option, frame):
+        if option == "--rejects":
+            return
         answers.extend(frame["prediction"])
         os.write(writing, f"{unsent.pop(0)}\n".encode()) if unsent else os.close(writing)
 
@@ -161,6 +163,13 @@ def test_other_formats_are_answered_as_they_arrive_too(cli, monkeypatch, rows):
         monkeypatch.setattr(sys, "stdin", piped)
         assert cli("predict", "-", "--model", "m.rgl").code == 0
     assert answers == expected[1:4].to_list()
+
+
+def test_rows_with_a_refused_label_are_skipped_together(cli):
+    Path("a.csv").write_text("x,y\n" + "1,yes\n2,no\n3,Yes.\n" * 1000)
+    outcome = cli("learn", "a.csv", "--target", "y", "--skip-bad-rows", "--json")
+    assert outcome.json["rows"] == 2000
+    assert "Skipped 1,000 bad rows" in outcome.err
 
 
 def test_labels_do_not_reach_a_terminal_as_codes(cli):

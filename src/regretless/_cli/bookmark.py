@@ -8,6 +8,7 @@ from typing import Any
 from regretless._cli import history
 from regretless._cli.history import Learnt
 from regretless._cli.terminal import note
+from regretless._ground.errors import InputError
 from regretless._readers import Chunk
 
 _SAVED = ("passing", "read", "skipped")
@@ -35,7 +36,13 @@ class Bookmark:
 
     def recall(self, files: list[list[Any]]) -> None:
         """Take a model's record of the files that it has learnt."""
-        self._history = [Learnt(*file) for file in files]
+        try:
+            self._history = [
+                Learnt(int(size), str(head), str(digest), str(name), int(rows))
+                for size, head, digest, name, rows in files
+            ]
+        except (TypeError, ValueError, OverflowError):
+            raise InputError("this is not a valid model: its list of files is damaged") from None
 
     def record(self) -> list[Learnt]:
         """That record, with this run's files."""

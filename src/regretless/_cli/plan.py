@@ -63,6 +63,7 @@ def _match(table: Table, names: Sequence[str]) -> dict[str, str]:
 
 def model_kinds(table: Table, model: Supervised) -> dict[str, Kind]:
     """The table's names for a model's columns, with their stored kinds."""
+    _require_sound(model.source)
     columns = model.encoder.columns
     if columns is None:
         raise InputError("this model has learnt nothing, so it has no columns")
@@ -90,6 +91,16 @@ def model_kinds(table: Table, model: Supervised) -> dict[str, Kind]:
     kinds: dict[str, Kind] = {name: "unknown" for name in columns.names if name in table.names}
     numeric = columns.numeric_places
     return kinds | {own: "number" if name in numeric else "text" for name, own in found.items()}
+
+
+def _require_sound(source: dict[str, Any]) -> None:
+    """A model's record of how its file was read holds only names."""
+    shapes = {"target": str, "format": str, "ignored": list, "columns": list, "dates": dict}
+    for key in shapes.keys() & source.keys():
+        value = source[key]
+        items = value.values() if isinstance(value, dict) else value
+        if not isinstance(value, shapes[key]) or not all(isinstance(item, str) for item in items):
+            raise InputError(f"this is not a valid model: its record of {quoted(key)} is damaged")
 
 
 def start(table: Table, request: Request) -> Plan:

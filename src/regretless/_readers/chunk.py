@@ -14,6 +14,8 @@ from regretless._ground.struct import Integers
 
 Result = TypeVar("Result")
 
+_MOST_TRIES = 300  # for one chunk
+
 
 class Sifted(NamedTuple):
     """A chunk as it was before it lost its bad rows, in whose numbering the others are."""
@@ -80,6 +82,7 @@ def located(locate: Callable[[int], str]) -> Iterator[None]:
 
 def sift(chunk: Chunk, check: Callable[[Chunk], Result], skipping: bool) -> tuple[Chunk, Result]:
     """``check(chunk)``, which must change nothing. If ``skipping``, without the rows it refuses."""
+    tries = 0
     while True:
         with located(chunk.locate):
             try:
@@ -87,4 +90,18 @@ def sift(chunk: Chunk, check: Callable[[Chunk], Result], skipping: bool) -> tupl
             except RowError as error:
                 if not skipping:
                     raise
-                chunk = chunk.without(error.each() if isinstance(error, BadCellsError) else [error])
+                if (tries := tries + 1) > _MOST_TRIES + chunk.frame.width:
+                    advice = "There are too many different bad values near it to skip"
+                    raise RowError(error.row, error.column, f"{error.problem}. {advice}") from None
+                chunk = chunk.without(_with_its_like(error, chunk.frame))
+
+
+def _with_its_like(error: RowError, frame: pl.DataFrame) -> list[RowError]:
+    """A bad cell, and others that would otherwise each cost a check of the whole chunk."""
+    if isinstance(error, BadCellsError):
+        return error.each()
+    if error.column not in frame.columns:
+        return [error]
+    later = frame.get_column(error.column)[error.row :]
+    rows = later.eq_missing(later[:1]).arg_true() + error.row
+    return [RowError(row, error.column, error.problem) for row in rows]
