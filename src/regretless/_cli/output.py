@@ -6,6 +6,7 @@ from typing import IO
 
 import polars as pl
 
+from regretless._features.columns import require_distinct
 from regretless._ground.errors import InputError, printable
 from regretless._ground.struct import Floats
 from regretless._jobs.supervised import Supervised
@@ -35,6 +36,7 @@ def prediction_frame(model: Supervised, predictions: Floats) -> pl.DataFrame:
     labels, chances = model.classes.labels, model.probabilities(predictions)
     if not labels:
         return pl.DataFrame({"prediction": [None] * len(predictions)})
+    require_distinct(f"p_{label}" for label in labels)
     best = pl.Series("prediction", list(map(str, labels))).gather(chances.argmax(axis=1))
     return pl.DataFrame([best, *(pl.Series(f"p_{c}", chances[:, k]) for k, c in enumerate(labels))])
 

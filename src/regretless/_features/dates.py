@@ -23,6 +23,7 @@ _MONTHS = {
     )
     for length in (3, 4, 9)
 }
+_ROUGHLY = r"\d[-/.:, ]+\w|\w[-/ ]\d|^(?:19|20)\d{6}"
 _MARK = r"(?:[-/]|[.,]\s?|\s+)"
 _DAY = r"(?<day>\d\d?)(?:st|nd|rd|th)?"
 _MONTH = r"(?<month>\d\d?|[a-z]{3,9})"
@@ -66,10 +67,11 @@ def infer_format(column: pl.Series, order: str | None = None) -> str | None:
     >>> infer_format(pl.Series(["1 Feb 2024", "2 Feb 2024 9:30 pm"]))
     'dmy'
     """
-    present = column.head(_SAMPLE_ROWS).drop_nulls()
-    if not present.str.contains(r"\d[-/.:, ]+\w|\w[-/ ]\d|^\s*(?:19|20)\d{6}(?:$|[T\s\d])").any():
+    present = trimmed(column.head(_SAMPLE_ROWS)).drop_nulls()
+    first = present.head(100)
+    if 2 * first.str.contains(_ROUGHLY).sum() <= len(first):  # spares most columns all that follows
         return None
-    values = trimmed(present).drop_nulls().unique(maintain_order=True)
+    values = present.unique(maintain_order=True)
     if values.str.contains(r"^(?:\d\.\d\d?|\d\d\.\d)\.\d\d?$").any():
         return None  # version numbers
     readings = {name: _read(values, name) for name in FORMATS}
