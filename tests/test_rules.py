@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.special import softmax
-from sklearn.linear_model import SGDClassifier
+from sklearn.linear_model import Ridge, SGDClassifier
 from streams import classification, regression
 
 import regretless as rl
-from regretless.domains import Ball, Box, Space
-from regretless.rules import OGD, AdaGrad
+from regretless.domains import Ball, Box, L1Ball, Space
+from regretless.rules import OGD, ONS, VAW, AdaGrad, AdaGradNorm, CoinBetting
 
 
 def textbook(X, y, rule, domain, l2):
@@ -112,9 +112,57 @@ def test_divergence_is_an_error_that_names_the_row_and_leaves_finite_weights():
         (rl.Classifier(loss="squared"), "Squared loss is not for classification"),
         (rl.Regressor(rule=OGD), "rule must be an instance"),
         (rl.Regressor(loss="sqaured"), "not one of"),
+        (rl.Regressor(rule="hedge"), "Hedge is not a rule for linear models"),
+        (rl.Regressor(rule=VAW(), domain=Ball()), "VAW cannot work with Ball"),
+        (rl.Regressor(rule=VAW(), l2=1), "VAW takes its penalty as ridge"),
+        (rl.Classifier(rule=VAW()), "VAW cannot work with Logistic"),
+        (rl.Regressor(rule=OGD(lipschitz=1, horizon=9)), "OGD cannot work with Space"),
+        (rl.Regressor(loss=rl.losses.Point()), "Point is not a loss of a score"),
         (rl.Regressor(l2=-1), "l2 must be"),
     ],
 )
 def test_what_cannot_work_is_refused_by_name(model, message):
     with pytest.raises(rl.InputError, match=message):
         model.learn([[1.0]], [1])
+
+
+@pytest.mark.parametrize(
+    ("rule", "domain", "l2"),
+    [(AdaGradNorm(), Ball(1), 0.1), (OGD(0.02), L1Ball(1), 0.1), (CoinBetting(), Space(), 0)],
+    ids=repr,
+)
+def test_an_estimator_plays_what_a_learner_plays(rule, domain, l2):
+    X, y = regression(columns=40)
+    rows, learner, scores = np.column_stack([np.ones(len(y)), X]), rl.Learner(domain, 41, rule), []
+    for row, target in zip(rows, y, strict=True):
+        scores.append(row @ (play := learner.play()))
+        learner.update(2 * (scores[-1] - target) * row + l2 * play)
+    for layout in (np.asarray, sparse.csr_array):
+        model = rl.Regressor(rule=rule, domain=domain, l2=l2)
+        np.testing.assert_allclose(model.learn(layout(X), y), scores, atol=1e-8)
+        np.testing.assert_allclose([model.intercept_, *model.coef_], learner.play(), atol=1e-8)
+
+
+def test_vaw_ends_at_the_ridge_solution_though_keys_and_categories_come_late():
+    X, y = regression(60)
+    X[:20, 3], is_red = 0, (np.arange(60) > 9) & (np.arange(60) % 3 == 0)
+    model = rl.Regressor(rule=VAW(2.0))
+    for row, red, target in zip(X, is_red, y, strict=True):
+        numbers = {f"x{j}": value for j, value in enumerate(row) if value}
+        model.learn_one(numbers | ({"colour": "red"} if red else {}), target)
+    ridge = Ridge(2.0, fit_intercept=False).fit(np.column_stack([np.ones(60), X, is_red]), y)
+    np.testing.assert_allclose([model.intercept_, *model.coef_], ridge.coef_, atol=1e-10)
+
+
+def test_a_vector_rule_keeps_its_weights_when_a_class_arrives():
+    X, y = classification(1500, classes=3)
+    model = rl.Classifier(rule=CoinBetting()).partial_fit(X[y > 0][:500], y[y > 0][:500])
+    before = model.coef_[0]
+    model.learn(X[:1], [None], classes=[0, 1, 2])
+    np.testing.assert_allclose(model.coef_[2] - model.coef_[1], before)
+    assert model.partial_fit(X, y).score(X, y) > 0.95 * rl.Classifier().fit(X, y).score(X, y)
+
+
+def test_a_second_order_rule_refuses_a_table_that_is_too_wide():
+    with pytest.raises(rl.InputError, match="ONS on a Space takes at most 4,096 weights"):
+        rl.Regressor(rule=ONS()).learn(sparse.eye_array(5000), np.ones(5000))

@@ -8,6 +8,7 @@ from regretless._ground.errors import InputError
 from regretless._ground.maths import exp
 from regretless._ground.struct import Floats
 from regretless._part import Part
+from regretless.losses._constants import Constants
 
 
 class Loss(Part, ABC):
@@ -25,6 +26,8 @@ class Loss(Part, ABC):
     is_log_loss: ClassVar[bool] = False
     #: The value is the squared error, so sums of squares give the best fixed model exactly.
     is_squared_error: ClassVar[bool] = False
+    #: The slope jumps or all but jumps, so ``minorant`` rounds it off for the hindsight solver.
+    is_sharp: ClassVar[bool] = False
     lowest_target: ClassVar[float] = -math.inf
     #: Imagined evidence behind the running mean, to keep its ``link`` finite.
     prior_count: ClassVar[float] = 0.0
@@ -39,6 +42,24 @@ class Loss(Part, ABC):
         if count > 2:
             raise InputError(f"{type(self).__name__} handles two classes, and there are {count}")
         return self
+
+    def constants(self, radius: float, norm: float, target: float = 1.0) -> Constants:
+        """What holds of this loss as a function of a linear model's weights.
+
+        Parameters
+        ----------
+        radius, norm, target
+            Bounds on the length of the weights, on that of a row (count 1 for an intercept), and
+            on the size of a target.
+        """
+        own = self.score_constants(radius * norm if norm else 0.0, target)
+        if not norm:
+            return Constants(0.0, 0.0, 0.0, own.exp_concavity)
+        return Constants(own.lipschitz * norm, own.smoothness * norm * norm, 0.0, own.exp_concavity)
+
+    def score_constants(self, reach: float, target: float) -> Constants:
+        """The constants as a function of the score, for scores and targets up to these sizes."""
+        return Constants()
 
     @abstractmethod
     def value(self, score: float, target: float) -> float:
@@ -93,6 +114,20 @@ class Loss(Part, ABC):
     ) -> float:
         return self.stiffness(scores[0, m], target, noise)
 
+    def minorant(self, scores: Floats, m: int, target: float, blur: float, slopes: Floats) -> float:
+        """Fill in the slopes of a plane that lies below the loss, and return its height here.
+
+        It is the tangent, unless a sharp loss rounds its corners over a distance of ``blur``.
+        """
+        self.respond(scores, m, slopes)
+        for k in range(self.outputs(scores)):
+            slopes[k, m] = self.derive(scores, slopes, k, m, target)
+        return self.total(scores, m, target)
+
+    def round_corner(self, past: float, left: float, right: float, blur: float) -> float:
+        """A slope that rises smoothly from ``left`` to ``right`` as ``past`` crosses 0."""
+        return (left + right + (right - left) * past / (math.hypot(past, blur) + 1e-300)) / 2
+
 
 class ClassLoss(Loss):
     """A loss for two classes whose score is read as log-odds."""
@@ -100,6 +135,18 @@ class ClassLoss(Loss):
     classifies = True
     in_target_units = False
     prior_count = 0.5
+
+    def error_at_most(self, risk: float) -> float:
+        """A bound on a predictor's rate of mistakes, given its mean loss. It always holds."""
+        return min(risk / self.value(0.0, 1.0), 1.0)
+
+    def excess_error_at_most(self, excess_risk: float) -> float:
+        """A bound on the mistakes beyond the Bayes rate, for two classes (Zhang, 2004).
+
+        ``excess_risk`` is counted from the best of all predictors, and not from the best linear
+        one. So a regret is not enough.
+        """
+        return 1.0
 
     def predict(self, score: float) -> float:
         return 1 / (1 + exp(-score))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from regretless._ground.maths import exp
 from regretless._ground.struct import Floats
 from regretless.losses._base import ClassLoss, Loss, ManyClassLoss
+from regretless.losses._constants import Constants
 
 
 @dataclass
@@ -20,6 +21,12 @@ class Logistic(ClassLoss):
 
     def for_classes(self, count: int) -> Loss:
         return Softmax() if count > 2 else Logistic()
+
+    def score_constants(self, reach: float, target: float) -> Constants:
+        return Constants(self.predict(reach), 0.25, 0.0, math.exp(-reach))
+
+    def excess_error_at_most(self, excess_risk: float) -> float:
+        return min(math.sqrt(2 * excess_risk), 1.0)
 
     def value(self, score: float, target: float) -> float:
         return max(-target * score, 0.0) + math.log1p(exp(-abs(score)))
@@ -46,6 +53,13 @@ class Logistic(ClassLoss):
 @dataclass
 class Softmax(ManyClassLoss, Logistic):
     """``ln(sum(exp(scores))) - scores[target]``. With two classes it becomes ``Logistic``."""
+
+    def constants(
+        self, radius: float, norm: float, target: float = 1.0, classes: int = 2
+    ) -> Constants:
+        """As ``Loss.constants``, with one row of weights a class and the Frobenius norm."""
+        exp_concavity = math.exp(-math.sqrt(2) * radius * norm) / (classes - 1)
+        return Constants(math.sqrt(2) * norm, norm * norm / 2, 0.0, exp_concavity)
 
     def total(self, scores: Floats, m: int, target: float) -> float:
         top, total = scores[self.leader(scores, m, -1), m], 0.0

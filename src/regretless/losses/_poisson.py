@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from regretless._ground.maths import exp
 from regretless.losses._base import Loss
+from regretless.losses._constants import Constants
 
 
 @dataclass
@@ -18,6 +19,11 @@ class Poisson(Loss):
     lowest_target = 0.0
     prior_count = 0.5
     name = "half deviance"
+
+    def score_constants(self, reach: float, target: float) -> Constants:
+        least = math.exp(-reach)
+        most = 1 / least if least else math.inf
+        return Constants(max(most, target - least), most, 0.0, least / max(1, target * target))
 
     def value(self, score: float, target: float) -> float:
         return self.slope(score, target) + target * (self.link(target) - score)

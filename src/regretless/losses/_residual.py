@@ -1,8 +1,25 @@
 """Losses of the residual ``r = score - target``."""
 
+import math
 from dataclasses import dataclass
 
+from regretless._ground.struct import Floats
 from regretless.losses._base import Loss
+from regretless.losses._constants import Constants
+
+
+class _Cornered(Loss):
+    """Two straight lines that meet at a residual of 0."""
+
+    is_sharp = True
+
+    def score_constants(self, reach: float, target: float) -> Constants:
+        return Constants(max(self.slope(1.0, 0.0), -self.slope(-1.0, 0.0)))
+
+    def minorant(self, scores: Floats, m: int, target: float, blur: float, slopes: Floats) -> float:
+        residual, left, right = scores[0, m] - target, self.slope(-1.0, 0.0), self.slope(1.0, 0.0)
+        slopes[0, m] = self.round_corner(residual, left, right, blur)
+        return slopes[0, m] * residual
 
 
 @dataclass
@@ -11,6 +28,10 @@ class Squared(Loss):
 
     is_squared_error = True
     name = "squared error"
+
+    def score_constants(self, reach: float, target: float) -> Constants:
+        worst = reach + target
+        return Constants(2 * worst, 2.0, 2.0, 0.5 / worst / worst if worst else math.inf)
 
     def value(self, score: float, target: float) -> float:
         return (score - target) * (score - target)
@@ -23,7 +44,7 @@ class Squared(Loss):
 
 
 @dataclass
-class Absolute(Loss):
+class Absolute(_Cornered):
     """``|r|``: predicts the median."""
 
     name = "absolute error"
@@ -46,10 +67,14 @@ class Huber(Loss):
     """
 
     threshold: float = 1.0
+    is_sharp = True
     name = "Huber loss"
 
     def check(self) -> None:
         self.require("threshold")
+
+    def score_constants(self, reach: float, target: float) -> Constants:
+        return Constants(self.threshold, 1.0)
 
     def value(self, score: float, target: float) -> float:
         slope = self.slope(score, target)
@@ -61,9 +86,15 @@ class Huber(Loss):
     def stiffness(self, score: float, target: float, noise: float) -> float:
         return self.threshold / max(abs(score - target), noise, self.threshold)
 
+    def minorant(self, scores: Floats, m: int, target: float, blur: float, slopes: Floats) -> float:
+        residual, limit = scores[0, m] - target, self.threshold
+        span = math.hypot(residual + limit, blur) + math.hypot(residual - limit, blur)
+        slope = slopes[0, m] = 2 * limit * residual / span
+        return slope * (residual - slope / 2)
+
 
 @dataclass
-class Pinball(Loss):
+class Pinball(_Cornered):
     """``level * |r|`` for a score that is too low, else ``(1 - level) * |r|``.
 
     Parameters

@@ -1,4 +1,4 @@
-"""Diagonal AdaGrad."""
+"""AdaGrad, with a step for each weight or one for all."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,9 @@ from regretless.rules._base import Rule
 class AdaGrad(Rule):
     """Each weight's step is ``step / sqrt(sum of its squared gradients)``.
 
-    From Duchi, Hazan and Singer (2011) and McMahan and Streeter (2010).
+    From Duchi, Hazan and Singer (2011) and McMahan and Streeter (2010). It projects in the
+    norm that these steps define. With the default step, the regret is at most ``sqrt(2)`` times
+    the sum over weights of the domain's width times ``sqrt(sum of squared gradients)``.
 
     Parameters
     ----------
@@ -22,9 +24,24 @@ class AdaGrad(Rule):
     per_coordinate = True
 
     def check(self) -> None:
-        if self.step is not None:
-            self.require("step")
+        self.require_if_set("step")
 
     def step_size(self, rounds: int, diameter: float, largest: float, squares: float) -> float:
-        base = diameter / math.sqrt(2) if self.step is None or math.isnan(self.step) else self.step
+        base = self.given(self.step, diameter / math.sqrt(2))
         return base / math.sqrt(squares) if squares > 0 else 0.0
+
+
+@dataclass
+class AdaGradNorm(AdaGrad):
+    """One step for all weights: ``step / sqrt(sum of squared gradient norms)``.
+
+    It needs no bound on the gradients, and scaling every loss changes no play. With the default
+    step, the regret is at most ``diameter * sqrt(2 * sum of squared gradient norms)``.
+
+    Parameters
+    ----------
+    step
+        The base step. By default it is the domain's diameter over ``sqrt(2)``.
+    """
+
+    per_coordinate = False

@@ -7,7 +7,7 @@ from typing import ClassVar
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Floats
 from regretless._part import Part
-from regretless.domains import Domain
+from regretless.domains import Domain, Space
 from regretless.rules._player import Player
 from regretless.rules._steps import CoordinatePlayer, StepPlayer
 
@@ -22,6 +22,10 @@ class Rule(Part, ABC):
     per_coordinate: ClassVar[bool] = False
     #: It can be the ``rule`` of a ``Regressor`` or ``Classifier``.
     suits_linear_models: ClassVar[bool] = True
+    #: It can keep to a domain other than ``Space``.
+    projects: ClassVar[bool] = True
+    #: A round costs the square of the dimension.
+    second_order: ClassVar[bool] = False
 
     @abstractmethod
     def step_size(self, rounds: int, diameter: float, largest: float, squares: float) -> float:
@@ -43,11 +47,18 @@ class Rule(Part, ABC):
 
         Raises ``InputError`` for a domain that the rule cannot work on. Nothing is compiled yet.
         """
-        if not self.per_coordinate:
-            return StepPlayer(self, domain, first)
-        if not domain.projects_scaled:
+        self.check_domain(domain)
+        return (CoordinatePlayer if self.per_coordinate else StepPlayer)(self, domain, first)
+
+    def check_loss(self, loss: Part, l2: float) -> None:
+        """Raise ``InputError`` if the rule cannot work with this loss and penalty."""
+
+    def check_domain(self, domain: Domain) -> None:
+        """Raise ``InputError`` if the rule cannot work on this domain."""
+        if not (self.projects or isinstance(domain, Space)):
+            raise self.refusal(domain, "it never projects, so it needs Space")
+        if self.per_coordinate and not domain.projects_scaled:
             raise self.refusal(domain, "it has no project_scaled method")
-        return CoordinatePlayer(self, domain, first)
 
     def refusal(self, part: Part, reason: str) -> InputError:
         """The error for a domain or loss that this rule cannot work with."""

@@ -2,16 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from regretless._ground.algebra import Cholesky, dot
 from regretless._ground.jit import rare
-from regretless._ground.struct import Floats
+from regretless._ground.struct import Floats, Integers
 from regretless.domains import Domain
 from regretless.domains._quadratic import Quadratic
 from regretless.rules._base import VectorRule
 from regretless.rules._player import Bound, Player, Premises
+from regretless.rules._steps import too_steep
 
 
 @dataclass
@@ -45,6 +47,7 @@ class ONS(VectorRule):
     epsilon: float | None = None
     delta: float | None = None
     suits_linear_models = True
+    second_order = True
 
     def check(self) -> None:
         self.require("exp_concavity")
@@ -112,6 +115,10 @@ class NewtonPlayer(Player):
         for j in range(len(self.play)):
             self.quadratic.matrix[j, j], self.factor.upper[j, j] = ridge, math.sqrt(ridge)
 
+    def adopt(self, old: Self, places: Integers) -> None:
+        self.set_ridge(old.ridge)
+        super().adopt(old, places)
+
     def aim_at_leader(self, gradient: Floats, gamma: float) -> None:
         play, weight = self.play, gamma * dot(gradient, self.play) - 1
         for j in range(len(play)):
@@ -127,8 +134,8 @@ class NewtonPlayer(Player):
             return Bound(None, "gamma, epsilon or delta was set by hand")
         if not self._domain.bounded:
             return Bound(None, "Online Newton Step's theorem needs a bounded domain")
-        if self.largest > rule.given(rule.lipschitz, math.inf) * (1 + 1e-12):
-            return Bound(None, f"a gradient's norm was {self.largest:.6g}, above lipschitz")
+        if withheld := too_steep(self.largest, rule.lipschitz):
+            return withheld
         if known is not None and known * (1 + 1e-12) < rule.exp_concavity:
             return Bound(None, f"the losses are known to be only {known:.6g}-exp-concave")
         if self.quadratic.unsettled:

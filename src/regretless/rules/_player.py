@@ -2,11 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from regretless._ground.struct import Floats, Struct
+from regretless._ground.struct import Floats, Integers, Struct
 
 
 class Premises(NamedTuple):
@@ -30,11 +30,11 @@ class Bound(NamedTuple):
 class Player(Struct, ABC):
     """Holds the next ``play``, and moves it after seeing that play's gradient.
 
-    Only ``update`` and ``see`` are compiled. Whoever calls them has checked the numbers.
+    Only ``update`` and ``damping`` are compiled. Whoever calls them has checked the numbers.
     """
 
     play: Floats
-    #: The play depends on the coming row, so the loop must call ``see`` first.
+    #: The play depends on the coming row, through ``damping``.
     looks_ahead: ClassVar[bool] = False
 
     def __init__(self, first: Floats) -> None:
@@ -44,8 +44,17 @@ class Player(Struct, ABC):
     def update(self, gradient: Floats) -> None:
         """Learn from a subgradient of the loss at ``play``. It must leave ``gradient`` alone."""
 
-    def see(self, row: Floats) -> None:
-        """Adjust ``play`` to the features of the coming round."""
+    def damping(self, row: Floats) -> float:
+        """What to multiply ``play`` by for a round with these features. It changes no state."""
+        return 1.0
+
+    def adopt(self, old: Self, places: Integers) -> None:
+        """Carry on from a player of fewer dimensions, whose coordinates go to rising ``places``."""
+        state, play = self.state(), self.play.copy()
+        for name, array in old.state().items():
+            state[name][np.ix_(*[places] * array.ndim)] = array
+        self.restore(state)
+        self.play[:] = play
 
     def bound(self, premises: Premises) -> Bound:
         """The guarantee for the rounds so far, against the best fixed point of the domain."""

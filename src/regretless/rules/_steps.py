@@ -33,23 +33,27 @@ class StepPlayer(Player):
     needed_convexity: float
     has_risen: bool
     farthest: float  # the largest squared distance from the first play; on unbounded domains only
-    _first: Floats
+    first: Floats
     _rule: Any
     _domain: Domain
     _diameter: float
 
     def __init__(self, rule: Any, domain: Domain, first: Floats) -> None:
         super().__init__(first)
-        self._rule, self._domain, self._first = rule, domain, self.play.copy()
+        self._rule, self._domain, self.first = rule, domain, self.play.copy()
         self._diameter = domain.diameter(len(first))
+
+    def scale(self) -> float:
+        """What the rule is told is a bounded domain's diameter."""
+        return self._diameter
 
     def reach(self) -> float:
         """The domain's diameter. Without one: 1, or how far the play has come if further."""
         if self._domain.bounded:
-            return self._diameter
+            return self.scale()
         distance = 0.0
         for j in range(len(self.play)):
-            distance += (self.play[j] - self._first[j]) ** 2
+            distance += (self.play[j] - self.first[j]) ** 2
         self.farthest = max(self.farthest, distance)
         return math.sqrt(max(distance, 1.0))
 
@@ -81,7 +85,7 @@ class StepPlayer(Player):
             return _RISEN
         if 0 < self.needed_convexity <= convexity:
             return Bound(self.paid, "gradient descent on strongly convex losses")
-        radius, diameter = self._domain.radius_from(self._first), self._diameter
+        radius, diameter = self._domain.radius_from(self.first), self._diameter
         if not self._domain.bounded:
             radius, diameter = premises.radius, premises.radius + math.sqrt(self.farthest)
         if radius == math.inf:
@@ -90,6 +94,13 @@ class StepPlayer(Player):
         distances = radius**2 * self.first_stiffness + diameter**2 * rise
         steps = "steps that never rise" if rise > 0 else "a fixed step"
         return Bound(distances / 2 + self.paid, f"gradient descent with {steps}")
+
+    def tracking_bound(self, path_length: float) -> Bound:
+        """The guarantee against any sequence of points that moves ``path_length`` in all."""
+        if self.has_risen or not self._domain.bounded:
+            return _RISEN if self.has_risen else Bound(None, "the domain is unbounded")
+        distances = self._diameter * (self._diameter + 2 * path_length) * self.stiffness
+        return Bound(distances / 2 + self.paid, "gradient descent against a moving comparator")
 
 
 class CoordinatePlayer(Player):
@@ -101,7 +112,7 @@ class CoordinatePlayer(Player):
     farthest: Floats  # from the first play; on unbounded domains only
     paid: float
     has_risen: bool
-    _first: Floats
+    first: Floats
     _rule: Any
     _domain: Domain
     _width: float
@@ -109,7 +120,7 @@ class CoordinatePlayer(Player):
 
     def __init__(self, rule: Any, domain: Domain, first: Floats) -> None:
         super().__init__(first)
-        self._rule, self._domain, self._first = rule, domain, self.play.copy()
+        self._rule, self._domain, self.first = rule, domain, self.play.copy()
         self.squares, self.steps, self.farthest, self._fresh = np.zeros((4, len(first)))
         self._width = domain.width(len(first)) if domain.bounded else 1.0
 
@@ -126,7 +137,7 @@ class CoordinatePlayer(Player):
             risen |= (fresh[j] > steps[j] * _SLACK > 0) | (fresh[j] <= 0 < squares[j])
             steps[j] = fresh[j]
             if not self._domain.bounded:
-                self.farthest[j] = max(self.farthest[j], abs(play[j] - self._first[j]))
+                self.farthest[j] = max(self.farthest[j], abs(play[j] - self.first[j]))
             play[j] -= steps[j] * gradient[j]
             paid += steps[j] * gradient[j] * gradient[j] / 2
         self.paid += paid
@@ -151,3 +162,10 @@ class CoordinatePlayer(Player):
         widths = self._width if self._domain.bounded else premises.radius + self.farthest[moved]
         distances = float((widths**2 / self.steps[moved]).sum())
         return Bound(distances / 2 + self.paid, "gradient descent with a step for each coordinate")
+
+
+def too_steep(largest: float, lipschitz: float | None) -> Bound | None:
+    """Why a theorem is withheld, if a gradient's norm was larger than it was told."""
+    if lipschitz is None or largest <= lipschitz * _SLACK:
+        return None
+    return Bound(None, f"a gradient's norm was {largest:.6g}, above lipschitz={lipschitz:g}")

@@ -1,0 +1,150 @@
+"""Brackets the least total loss over a domain, by passes over the data.
+
+Any point of the domain bounds it from above. Any plane that lies below the total bounds it from
+below. So the bracket is valid after every pass, however the search is going.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from regretless._engine.vector_books import Sums
+from regretless._ground.struct import Floats
+from regretless.domains import Domain
+
+#: Newton's method needs a matrix this wide. Beyond it the search uses gradients alone.
+MOST_CURVED = 600
+_SHARPENING = 0.25
+
+
+class Pass(NamedTuple):
+    """What one pass over the data says of a point."""
+
+    value: float
+    #: The height here, and the slope, of a plane below the total loss.
+    height: float
+    slope: Floats
+    hessian: Floats | None
+    #: A typical distance, in scores, between the point and the losses' corners.
+    scale: float = 0.0
+
+
+class Objective(ABC):
+    """A convex total loss over ``rows`` rows."""
+
+    dim: int
+    rows: float
+    strong_convexity: float = 0.0
+    is_sharp: bool = False
+    is_smooth: bool = True
+    is_quadratic: bool = False
+
+    @abstractmethod
+    def measure(self, point: Floats, blur: float) -> Pass:
+        """One pass. A sharp loss gives planes that round its corners over a distance ``blur``."""
+
+
+class Bracket(NamedTuple):
+    point: Floats
+    value: float
+    least: float  # no point of the domain has a lower value
+    passes: int
+
+
+def bracket(objective: Objective, domain: Domain, tolerance: float, passes: int) -> Bracket:
+    """Search until the bracket is narrower than ``tolerance`` a row, or the passes are spent."""
+    with np.errstate(all="ignore"):  # a trial point may overflow, and is then turned down
+        return _Search(objective, domain, tolerance * objective.rows, passes).run()
+
+
+class _Search:
+    """Projected Newton, or spectral projected gradient where there is no Hessian.
+
+    A sharp loss is rounded off, less and less. The rounded slopes serve as dual variables: with
+    plain subgradients the bracket would never close.
+    """
+
+    def __init__(self, objective: Objective, domain: Domain, width: float, passes: int) -> None:
+        self.objective, self.domain, self.width, self.most_passes = objective, domain, width, passes
+        self.best = Bracket(domain.centre(objective.dim), math.inf, -math.inf, 0)
+        self.blur, self.stiffness = 0.0, 0.0
+        self.recent: deque[float] = deque(maxlen=10)
+
+    def visit(self, point: Floats) -> Pass:
+        found, best = self.objective.measure(point, self.blur), self.best
+        least = best.least
+        if math.isfinite(found.height + found.slope @ found.slope):
+            plane = Sums.at(point, found.height, found.slope, self.objective.strong_convexity)
+            least = max(least, plane.least_loss(self.domain))
+        # Values this close differ by rounding, and the later point has the smaller slope.
+        if found.value <= best.value + 1e-15 * abs(best.value):
+            best = best._replace(point=point, value=found.value)
+        self.best = best._replace(least=least, passes=best.passes + 1)
+        return found
+
+    def is_done(self) -> bool:
+        best = self.best
+        return best.passes >= self.most_passes or best.value - best.least <= self.width
+
+    def run(self) -> Bracket:
+        point = self.best.point
+        here, stalls = self.visit(point), 0
+        if self.objective.is_sharp and not self.is_done():
+            self.blur = here.scale
+            here = self.visit(point)
+        while not self.is_done() and stalls < 4 and math.isfinite(here.slope @ here.slope):
+            move = self.aim(point, here) - point
+            gain, rounding = -float(here.slope @ move), here.value - here.height
+            if self.objective.is_quadratic and not self.domain.bounded and here.hessian is not None:
+                self.best = self.best._replace(least=here.value - max(gain, 0.0) / 2)
+                if self.is_done():
+                    break
+            if rounding > self.width / 2 and self.is_centred(point, here, gain, rounding):
+                self.blur *= _SHARPENING
+                self.recent.clear()
+                here = self.visit(point)
+                continue
+            stalls = 0 if gain > 1e-16 * abs(here.value) else stalls + 1
+            if self.best.least == -math.inf and gain < 1e-3 * self.width:
+                break  # with no bound from below, only the point can improve
+            point, here = self.follow(point, here, move, gain)
+        return self.best._replace(least=min(self.best.least, self.best.value))
+
+    def is_centred(self, point: Floats, here: Pass, gain: float, rounding: float) -> bool:
+        """Whether the rounding, and not the search, is now what keeps the bracket open."""
+        if here.hessian is not None:
+            return gain < 0.1 * rounding
+        return float(here.slope @ point) + self.domain.support(-here.slope) < 2 * rounding
+
+    def aim(self, point: Floats, here: Pass) -> Floats:
+        size = self.domain.diameter(len(point)) if self.domain.bounded else 1.0
+        steepness = float(np.linalg.norm(here.slope)) / (size or 1.0) + 1e-200
+        if here.hessian is None:
+            stiffness = max(self.stiffness or steepness, 1e-6 * steepness)
+            return self.domain.nearest(point - here.slope / stiffness)
+        # Duplicated columns and flat losses leave the Hessian singular.
+        diagonal = here.hessian.diagonal()
+        floor = 1e-6 * steepness if self.domain.bounded else 1e-12 * steepness * (diagonal == 0)
+        definite = here.hessian + np.diag(1e-12 * diagonal + floor)
+        return self.domain.newton_point(point, here.slope, definite)
+
+    def follow(self, point: Floats, here: Pass, move: Floats, gain: float) -> tuple[Floats, Pass]:
+        """Step along ``move``, backing off until the step has not overshot by much."""
+        self.recent.append(2 * here.value - here.height + 1e-14 * abs(here.value))
+        curved, share = here.hessian is not None, 1.0
+        # Spectral steps are fast only if they may rise above the last few values.
+        allowed = self.recent[-1] if curved else max(self.recent)
+        while True:
+            there = self.visit(moved := point + share * move)
+            rise = float(there.slope @ move)
+            falls = math.isfinite(there.value) and rise <= 0
+            fair = there.value <= allowed and (not curved or rise <= abs(gain) / 2 + 1e-300)
+            if falls or fair or self.is_done() or share < 1e-30:
+                break
+            secant = gain / (gain + rise) if math.isfinite(rise) and gain > 0 else 0.0
+            share *= min(max(secant, 0.1), 0.5)
+        self.stiffness = max((rise + gain) / (share * float(move @ move) + 1e-300), 0.0)
+        return moved, there

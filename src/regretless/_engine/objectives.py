@@ -1,0 +1,156 @@
+"""Total losses for the hindsight solver: of a linear model over blocks, or of a table of rounds."""
+
+from collections.abc import Callable, Iterable
+from itertools import combinations_with_replacement
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretless._engine.best_fixed import MOST_CURVED, Objective, Pass
+from regretless._engine.vector_rounds import Rounds
+from regretless._ground.jit import kernel
+from regretless._ground.struct import Floats, Struct
+from regretless.losses import Loss
+
+_CELLS = 1 << 17  # in a slice of a block: its products then stay in the L2 cache
+
+
+class Design(NamedTuple):
+    """A block of rows, whose scores are ``offsets + features @ weights``."""
+
+    features: Any  # an array or a CSR matrix
+    targets: Floats
+    offsets: Floats  # shaped (rows, outputs)
+    weights: Floats  # of the rows
+
+
+class LinearObjective(Objective):
+    """A point is a linear model's weights, shaped (outputs, features) and flattened."""
+
+    def __init__(
+        self,
+        blocks: Callable[[], Iterable[Design]],
+        shape: tuple[int, int],
+        rows: float,
+        loss: Loss,
+        l2: float = 0.0,
+    ) -> None:
+        self.blocks, self.shape, self.dim, self.rows = blocks, shape, shape[0] * shape[1], rows
+        self.strong_convexity, self.expander = l2 * rows, _Expander(loss, shape[0])
+        self.is_sharp, self.is_quadratic = loss.is_sharp, loss.is_squared_error
+        self.is_smooth = not loss.is_sharp or loss.constants(1.0, 1.0).smoothness < np.inf
+
+    def measure(self, point: Floats, blur: float) -> Pass:
+        model, (outputs, width) = point.reshape(self.shape), self.shape
+        curved = self.dim <= MOST_CURVED
+        slope, hessian = np.zeros(self.shape), np.zeros((outputs, width * curved) * 2)
+        sums = np.zeros(3)
+        for features, targets, offsets, weights in self.slices():
+            scores = np.ascontiguousarray(features @ model.T + offsets)
+            slopes = np.empty(scores.shape)
+            bends = np.empty((outputs, outputs, len(targets) * curved))
+            sums += _expand(self.expander, scores, targets, weights, blur, slopes, bends)
+            slope += (features.T @ slopes).T
+            for k, other in combinations_with_replacement(range(outputs * curved), 2):
+                bend = (bends[k, other] + bends[other, k]) / 2
+                hessian[k, :, other] += _gram(features, bend, positive=k == other)
+        for k, other in combinations_with_replacement(range(outputs), 2):
+            hessian[other, :, k] = hessian[k, :, other]
+        (value, height, steepness), l2 = sums.tolist(), self.strong_convexity
+        penalty = l2 * float(point @ point) / 2
+        matrix = hessian.reshape(self.dim, -1) + l2 * np.eye(self.dim) if curved else None
+        scale = value / steepness if steepness else 0.0
+        return Pass(value + penalty, height + penalty, slope.ravel() + l2 * point, matrix, scale)
+
+    def slices(self) -> Iterable[Design]:
+        for block in self.blocks():
+            if not isinstance(block.features, np.ndarray):
+                yield block
+                continue
+            size = max(_CELLS // max(self.shape[1], 1), 256)
+            for start in range(0, len(block.targets), size):
+                yield Design(*(part[start : start + size] for part in block))
+
+
+def _gram(features: Any, bend: Floats, positive: bool) -> Floats:
+    """``features.T @ diag(bend) @ features``."""
+    if not isinstance(features, np.ndarray):
+        return (features.T @ features.multiply(bend[:, None]).tocsr()).toarray()
+    if not positive:
+        return features.T @ (features * bend[:, None])
+    rooted = features * np.sqrt(bend.clip(0))[:, None]
+    return rooted.T @ rooted  # BLAS halves the work for a matrix times itself
+
+
+class _Expander(Struct):
+    """Column 0 of each array is for a row's own scores, and column 1 for nudged ones."""
+
+    loss: Loss
+    scores: Floats
+    slopes: Floats
+
+    def __init__(self, loss: Loss, outputs: int) -> None:
+        self.loss, (self.scores, self.slopes) = loss, np.zeros((2, outputs, 2))
+
+
+@kernel
+def _expand(
+    expander: _Expander,
+    scores: Floats,
+    targets: Floats,
+    weights: Floats,
+    blur: float,
+    slopes: Floats,
+    bends: Floats,
+) -> tuple[float, float, float]:
+    """Each row's slopes, and their derivatives by differences, so a loss need not supply them.
+
+    Returns the sums of the losses, of the planes' heights, and of the slopes' sizes.
+    """
+    loss, own, planes = expander.loss, expander.scores, expander.slopes
+    outputs, value, height, steepness = loss.outputs(own), 0.0, 0.0, 0.0
+    for i in range(len(targets)):
+        target, weight = targets[i], weights[i]
+        for k in range(outputs):
+            own[k, 0] = own[k, 1] = scores[i, k]
+        below = weight * loss.minorant(own, 0, target, blur, planes)
+        value += weight * loss.total(own, 0, target) if loss.is_sharp else below
+        height += below
+        for k in range(outputs):
+            slopes[i, k] = weight * planes[k, 0]
+            steepness += abs(slopes[i, k])
+        for k in range(outputs if bends.shape[2] else 0):
+            size = abs(own[k, 0]) + (abs(target) if loss.in_target_units else 1.0)
+            nudge = max(1e-3 * blur, 1e-11 * size) if blur > 0 else 1e-6 * (size or 1.0)
+            own[k, 1] += nudge
+            loss.minorant(own, 1, target, blur, planes)
+            for other in range(outputs):
+                bends[k, other, i] = weight * (planes[other, 1] - planes[other, 0]) / nudge
+            own[k, 1] = own[k, 0]
+    return value, height, steepness
+
+
+class VectorObjective(Objective):
+    """The total of a table of rounds under a ``VectorLoss``."""
+
+    def __init__(self, rounds: Rounds) -> None:
+        self.rounds, (self.rows, self.dim) = rounds, rounds.table.shape
+        self.strong_convexity = rounds.convexity * self.rows
+
+    def measure(self, point: Floats, blur: float) -> Pass:
+        rounds, hessian = self.rounds, None
+        value, slope = rounds.total(point)
+        if self.dim <= MOST_CURVED:
+            hessian = rounds.loss.hessian(point, rounds.table)
+        if hessian is not None:
+            hessian = hessian + rounds.l2 * self.rows * np.eye(self.dim)
+        return Pass(value, value, slope, hessian)
+
+
+def objective_of(rounds: Rounds) -> Objective:
+    """The total loss of a table of rounds."""
+    if not isinstance(rounds.loss, Loss):
+        return VectorObjective(rounds)
+    rows, dim = rounds.table.shape
+    block = Design(rounds.table, rounds.targets, np.zeros((rows, 1)), np.ones(rows))
+    return LinearObjective(lambda: [block], (1, dim), rows, rounds.loss, rounds.l2)

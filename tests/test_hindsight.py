@@ -1,0 +1,144 @@
+"""The bracket on the exact regret, against CVXPY."""
+
+import cvxpy as cp
+import numpy as np
+import polars as pl
+import pytest
+from scipy import sparse
+from solvers import least, mean_loss
+from streams import classification, fingerprint, regression, shop
+
+import regretless as rl
+from regretless import losses
+from regretless._jobs import hindsight
+from regretless.domains import Ball, Box, L1Ball, Simplex
+from regretless.rules import OGD
+
+
+def assert_contains(found, minimum, width):
+    slack = 1e-7 * abs(minimum) + 1e-8  # CVXPY's own
+    assert found.best_loss - found.gap - slack <= minimum <= found.best_loss + slack
+    assert found.regret_at_most - found.regret_at_least <= width
+
+
+def with_ones(X):
+    return np.column_stack([np.ones(len(X)), X])
+
+
+@pytest.mark.parametrize(
+    ("loss", "width"),
+    [
+        *(
+            (loss(), 1e-6)
+            for loss in (losses.Squared, losses.Huber, losses.Poisson, losses.Logistic)
+        ),
+        (losses.Pinball(0.8), 1e-3),
+        (losses.Hinge(), 1e-3),
+    ],
+    ids=repr,
+)
+def test_the_bracket_holds_after_any_number_of_passes_and_closes(loss, width):
+    X, y = classification() if loss.classifies else regression()
+    y = 2.0 * y - 1 if loss.classifies else np.abs(y).round()
+    X[:, 3] = X[:, 2]
+    model = (rl.Classifier if loss.classifies else rl.Regressor)(loss, OGD(0.01)).partial_fit(X, y)
+    for domain in (Ball(0.7), Ball(50), Box(-0.2, 0.4), L1Ball(1), Simplex()):
+        _, minimum = least(lambda u: mean_loss(loss, with_ones(X) @ u, y), 5, domain)
+        for passes in (1, 2, 3, 500):
+            found = model.hindsight(X, y, domain, passes=passes)
+            assert_contains(found, minimum, width if passes == 500 else np.inf)
+        scores = X @ found.weights.ravel() + found.intercept
+        assert mean_loss(loss, cp.Constant(scores), y).value == pytest.approx(found.best_loss)
+
+
+@pytest.mark.parametrize("loss", ["softmax", "hinge"])
+def test_many_classes(loss):
+    X, y = classification(150, classes=3)
+    right = np.eye(3)[y]
+
+    def objective(u):
+        scores = with_ones(X) @ cp.reshape(u, (5, 3), order="F")
+        top = cp.log_sum_exp(scores, 1) if loss == "softmax" else cp.max(scores + 1 - right, 1)
+        return (cp.sum(top) - cp.sum(cp.multiply(right, scores))) / 150
+
+    model = rl.Classifier(loss, OGD(0.1)).partial_fit(X, y)
+    found = model.hindsight(X, y, Ball(3))
+    assert_contains(found, least(objective, 15, Ball(3))[1], 1e-6 if loss == "softmax" else 1e-3)
+    assert found.weights.shape == model.coef_.shape
+
+
+@pytest.mark.parametrize(("loss", "width"), [(losses.Logistic(), 1e-6), (losses.Hinge(), 1e-3)])
+def test_a_matrix_too_wide_for_newtons_method(loss, width):
+    X = sparse.random_array((300, 2000), density=0.005, rng=0).tocsr()
+    y = np.sign(X @ np.random.default_rng(0).normal(size=2000) + 0.1)
+    found = rl.Classifier(loss, OGD(0.1)).partial_fit(X, y).hindsight(X, y, Ball(5))
+    _, minimum = least(lambda u: mean_loss(loss, u[0] + X @ u[1:], y), 2001, Ball(5))
+    assert_contains(found, minimum, width)
+
+
+def test_a_table_with_text_gaps_and_blank_targets_matches_the_exact_certificate(monkeypatch):
+    table, y = shop()
+    y[::9] = np.nan
+    model = rl.Regressor().partial_fit(table, y)
+    before, report = fingerprint(model), model.report()
+    monkeypatch.setattr(hindsight, "_KEPT_BYTES", 0)
+    for X in (table[::-1], table[::-1].to_dicts()):
+        found = model.hindsight(X, y[::-1])
+        assert found.regret_at_least == pytest.approx(report.regret_at_most, rel=1e-8)
+        assert (found.comparator, found.converged) == (report.comparator, True)
+    full = table.drop_nulls()
+    hot = {name: full["town"] == name[5:] for name in model.coef_names_[2:]}
+    scores = full.drop("town").with_columns(**hot).to_numpy() @ found.weights + found.intercept
+    np.testing.assert_allclose(scores, model.predict(full), atol=0.5)
+    assert fingerprint(model) == before
+
+
+def test_other_rows_are_refused():
+    X, y = regression()
+    model = rl.Regressor().partial_fit(X, y)
+    with pytest.raises(rl.InputError, match="all 300 rows that were learnt, not 299"):
+        model.hindsight(X[1:], y[1:])
+    with pytest.raises(rl.InputError, match="these targets differ"):
+        model.hindsight(X, y + 1)
+
+
+def test_the_best_rebalanced_portfolio():
+    ratios = np.random.default_rng(0).lognormal(0, 0.3, (200, 6))
+    learner = rl.Learner(Simplex(), 6, rl.rules.Hedge())
+    played = learner.run(losses.LogWealth(), ratios, keep_plays=True)
+    np.testing.assert_allclose(played.losses, -np.log((played.plays * ratios).sum(axis=1)))
+    _, minimum = least(lambda u: -cp.sum(cp.log(ratios @ u)) / 200, 6, Simplex())
+    assert_contains(learner.hindsight(losses.LogWealth(), ratios), minimum, 1e-6)
+
+
+def test_the_command_line_gives_the_same_bracket(cli):
+    table, y = shop()
+    table.with_columns(sold=pl.Series(np.where(y > 3, "yes", "no"))).write_csv("shop.csv")
+    learn = ("learn", "shop.csv", "--target", "sold", "--hindsight")
+    report = cli(*learn, "--json", "--model", "m.rgl").json
+    expected = rl.load("m.rgl").hindsight(table, np.where(y > 3, "yes", "no"))
+    assert report["hindsight"]["regret_at_least"] == pytest.approx(expected.regret_at_least)
+    assert report["hindsight"]["regret_at_most"] < report["regret_at_most"]
+    assert "Regret in hindsight" in cli(*learn).out
+    assert "cannot resume" in cli(*learn, "--model", "m.rgl").err
+    assert "not a pipe" in cli("learn", "-", *learn[2:]).err
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "loss", "width"),
+    [
+        ("adult-train", "15", "logistic", 1e-6),
+        ("adult-train", "15", "hinge", 1e-3),
+        ("california_housing", "median_house_value", "squared", 1e-6),
+        ("california_housing", "median_house_value", "huber:100", 1e-6),
+        ("california_housing", "median_house_value", "absolute", 1e-3),
+        ("california_housing", "median_house_value", "pinball:0.9", 1e-3),
+    ],
+)
+def test_the_bracket_closes_on_real_data(data, cli, file, target, loss, width):
+    options = ("--target", target, "--loss", loss, "--hindsight", "--json")
+    report = cli("learn", data / f"streams/{file}.csv.gz", *options).json
+    assert report["hindsight"]["gap"] <= width
+    assert (
+        report["hindsight"]["regret_at_least"] <= report["regret_at_most"] + 1e-9 * report["loss"]
+    )
