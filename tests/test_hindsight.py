@@ -10,7 +10,10 @@ from streams import classification, fingerprint, regression, shop
 
 import regretless as rl
 from regretless import losses
+from regretless._engine.objectives import objective_of
 from regretless._jobs import hindsight
+from regretless._jobs.arguments import rounds_of
+from regretless._jobs.course import search
 from regretless.domains import Ball, Box, L1Ball, Simplex
 from regretless.rules import OGD
 
@@ -41,14 +44,28 @@ def test_the_bracket_holds_after_any_number_of_passes_and_closes(loss, width):
     X, y = classification() if loss.classifies else regression()
     y = 2.0 * y - 1 if loss.classifies else np.abs(y).round()
     X[:, 3] = X[:, 2]
-    model = (rl.Classifier if loss.classifies else rl.Regressor)(loss, OGD(0.01)).partial_fit(X, y)
+    objective = objective_of(rounds_of(loss, with_ones(X), y, 0, 5))
     for domain in (Ball(0.7), Ball(50), Box(-0.2, 0.4), L1Ball(1), Simplex()):
         _, minimum = least(lambda u: mean_loss(loss, with_ones(X) @ u, y), 5, domain)
         for passes in (1, 2, 3, 500):
-            found = model.hindsight(X, y, domain, passes=passes)
-            assert_contains(found, minimum, width if passes == 500 else np.inf)
-        scores = X @ found.weights.ravel() + found.intercept
-        assert mean_loss(loss, cp.Constant(scores), y).value == pytest.approx(found.best_loss)
+            found, _ = search(objective, domain, None, passes)
+            assert found.least / 300 - 1e-7 <= minimum <= found.value / 300 + 1e-7
+        assert (found.value - found.least) / 300 <= width
+
+
+def test_the_default_comparators_are_the_reports_and_weights_come_in_raw_units():
+    X, y = classification()
+    X, y = X * [1e-6, 1, 1e6, 1] + [0, 1e5, 0, 0], 2.0 * y - 1
+    model = rl.Classifier(rule=OGD(1e-13)).partial_fit(X, y)
+    found, ball = model.hindsight(X, y), model.report().comparator_set
+    standard, loss = with_ones((X - ball.centre) / ball.spread), losses.Logistic()
+    _, minimum = least(
+        lambda u: mean_loss(loss, ball.anchor[0] + standard @ u, y), 5, Ball(ball.radius)
+    )
+    assert_contains(found, minimum, 1e-6)
+    scores = X @ found.weights[0] + found.intercept
+    assert np.logaddexp(0, -y * scores).mean() == pytest.approx(found.best_loss)
+    assert found.regret_at_most <= model.report().regret_at_most
 
 
 @pytest.mark.parametrize("loss", ["softmax", "hinge"])
@@ -114,7 +131,7 @@ def test_the_best_rebalanced_portfolio():
 def test_the_command_line_gives_the_same_bracket(cli):
     table, y = shop()
     table.with_columns(sold=pl.Series(np.where(y > 3, "yes", "no"))).write_csv("shop.csv")
-    learn = ("learn", "shop.csv", "--target", "sold", "--hindsight")
+    learn = ("learn", "shop.csv", "--target", "sold", "--rule", "ogd:1e-7", "--hindsight")
     report = cli(*learn, "--json", "--model", "m.rgl").json
     expected = rl.load("m.rgl").hindsight(table, np.where(y > 3, "yes", "no"))
     assert report["hindsight"]["regret_at_least"] == pytest.approx(expected.regret_at_least)

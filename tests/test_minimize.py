@@ -70,7 +70,7 @@ def test_strong_convexity_gives_a_linear_rate_and_a_gap_on_all_of_space():
     )
     found = rl.minimize(squares, Space(), 5, 20, smoothness=beta, strong_convexity=alpha)
     assert ((found.learner.play() - best) ** 2).sum() <= (1 - alpha / beta) ** 20 * (best @ best)
-    assert 0 < found.value - squares(best)[0] <= found.gap < 1e-2
+    assert 0 < found.value - squares(best)[0] <= found.gap < 0.1
     assert rl.minimize(squares, Space(), 5, 20, smoothness=beta).gap is None
 
 

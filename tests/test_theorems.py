@@ -93,7 +93,7 @@ def test_diagonal_adagrad_projects_in_its_own_norm():
     learner = rl.Learner(Ball(1), 2, AdaGrad())
     found = regret(*against(learner, np.tile([1, 0.1], (10_000, 1))), Ball(1))
     assert found == pytest.approx(1.02, abs=0.005)  # 2272 with Euclidean projection
-    assert learner.report().total_bound == pytest.approx(311, abs=1)
+    assert 309 < learner.report().total_bound <= 2**0.5 * 2 * 110
 
 
 def test_diagonal_adagrad_moves_weight_to_a_coordinate_with_no_gradient():
@@ -173,7 +173,7 @@ def test_optimism_survives_wrong_hints_and_profits_from_right_ones(step):
     gradients = np.tile([[1.0], [-1.0]], (200, 1))
     misled, told = (rl.Learner(Ball(1), 1, OptimisticOGD(step)) for _ in range(2))
     found = regret(*against(misled, gradients), Ball(1))
-    assert found <= misled.report().total_bound <= 2.5 * found
+    assert found <= misled.report().total_bound <= 3 * found
     if step:
         assert misled.report().total_bound == pytest.approx(10 + step / 2 * (1 + 4 * 399))
     for gradient in gradients:

@@ -1,7 +1,7 @@
 """Total losses for the hindsight solver: of a linear model over blocks, or of a table of rounds."""
 
 from collections.abc import Callable, Iterable
-from itertools import combinations_with_replacement
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,11 +51,8 @@ class LinearObjective(Objective):
             bends = np.empty((outputs, outputs, len(targets) * curved))
             sums += _expand(self.expander, scores, targets, weights, blur, slopes, bends)
             slope += (features.T @ slopes).T
-            for k, other in combinations_with_replacement(range(outputs * curved), 2):
-                bend = (bends[k, other] + bends[other, k]) / 2
-                hessian[k, :, other] += _gram(features, bend, positive=k == other)
-        for k, other in combinations_with_replacement(range(outputs), 2):
-            hessian[other, :, k] = hessian[k, :, other]
+            if curved:
+                _add_curvature(hessian, features, bends)
         (value, height, steepness), l2 = sums.tolist(), self.strong_convexity
         penalty = l2 * float(point @ point) / 2
         matrix = hessian.reshape(self.dim, -1) + l2 * np.eye(self.dim) if curved else None
@@ -72,14 +69,25 @@ class LinearObjective(Objective):
                 yield Design(*(part[start : start + size] for part in block))
 
 
-def _gram(features: Any, bend: Floats, positive: bool) -> Floats:
-    """``features.T @ diag(bend) @ features``."""
-    if not isinstance(features, np.ndarray):
-        return (features.T @ features.multiply(bend[:, None]).tocsr()).toarray()
-    if not positive:
-        return features.T @ (features * bend[:, None])
-    rooted = features * np.sqrt(bend.clip(0))[:, None]
-    return rooted.T @ rooted  # BLAS halves the work for a matrix times itself
+def _add_curvature(hessian: Floats, features: Any, bends: Floats) -> None:
+    if len(bends) == 1:
+        hessian[0, :, 0] += _gram(features, bends[0, 0])
+    # A loss of several scores depends only on their differences. Building that in, pair by pair,
+    # keeps the errors of differencing from making the matrix indefinite.
+    for k, other in combinations(range(len(bends)), 2):
+        pair = _gram(features, -(bends[k, other] + bends[other, k]) / 2)
+        hessian[[k, other], :, [k, other]] += pair
+        hessian[[k, other], :, [other, k]] -= pair
+
+
+def _gram(features: Any, bend: Floats) -> Floats:
+    """``features.T @ diag(bend) @ features``. A negative bend is rounding, and counts as 0."""
+    roots = np.sqrt(bend.clip(0))[:, None]
+    if isinstance(features, np.ndarray):
+        rooted = features * roots
+        return rooted.T @ rooted  # BLAS halves the work for a matrix times itself
+    rooted = features.multiply(roots).tocsr()
+    return (rooted.T @ rooted).toarray()
 
 
 class _Expander(Struct):

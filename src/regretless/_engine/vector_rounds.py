@@ -127,4 +127,4 @@ def _survey(
             return i, 0.0, 0
         mixed = (mixed ^ (mixed >> np.uint64(32))) * _MIX
         longest, fingerprint = max(longest, squared), fingerprint + (mixed ^ mixed >> np.uint64(29))
-    return -1, math.sqrt(longest), int(fingerprint & np.uint64((1 << 63) - 1))
+    return -1, math.sqrt(longest), int(np.int64(fingerprint) & (1 << 63) - 1)
