@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 
 import numpy as np
 from scipy.optimize import linprog
@@ -11,6 +12,7 @@ import regretless as rl
 from benchmarks.timing import fastest, table
 
 STEP = 0.01
+PATIENCE = 20  # seconds for CVXPY's solver, which would need about a minute
 
 
 def run(scale):
@@ -73,10 +75,14 @@ def hindsight(row, scale):
     (ours,), found = fastest(lambda: model.hindsight(X, y), rounds=2), model.hindsight(X, y)
     u = cp.Variable(50)
     loss = cp.sum(cp.logistic(-cp.multiply(y, X @ u)))
-    least, peer = once(lambda: cp.Problem(cp.Minimize(loss), [cp.norm(u) <= 1.5]).solve())
-    check = f"losses differ by {abs(least / len(y) - found.best_loss):.0e}"
+    problem = cp.Problem(cp.Minimize(loss), [cp.norm(u) <= 1.5])
+    with warnings.catch_warnings(action="ignore"):  # it warns when it is stopped
+        least, peer = once(lambda: problem.solve(cp.CLARABEL, time_limit=PATIENCE))
+    over, check = "over ", f"bracket {found.gap:.0e} wide; CVXPY was stopped"
+    if problem.status != cp.USER_LIMIT:
+        over, check = "", f"losses differ by {abs(least / len(y) - found.best_loss):.0e}"
     task = f"`hindsight`, logistic, {len(y):,} x 50"
-    row(task, f"{ours:.2f} s", "CVXPY", f"{peer:.1f} s", f"{peer / ours:.0f}x", check)
+    row(task, f"{ours:.2f} s", "CVXPY", f"{over}{peer:.1f} s", f"{over}{peer / ours:.0f}x", check)
 
 
 def game(row, scale):

@@ -17,6 +17,7 @@ from regretless.domains import Simplex
 
 #: For payoffs within 1 of 0. The theorem covers the last; most games allow far larger ones.
 _STEPS = (32.0, 16.0, 8.0, 4.0, 2.0, 1.0, 0.5)
+_WOBBLE = 16
 _CELLS = 1 << 28  # between chances for Ctrl-C
 
 
@@ -76,7 +77,7 @@ def solve_game(
         What both players use, on payoffs scaled to lie between -1 and 1. The default is optimistic
         ``Hedge``, whose gap at a step of 1/2 is at most ``(2 ln(rows * columns) + 1) / rounds``
         (Syrgkanis et al., 2015). It tries larger steps first, and gives each up once it falls
-        behind the same formula.
+        behind the same formula or the plays fail to settle.
 
     Examples
     --------
@@ -119,20 +120,25 @@ class _Search:
         return float(highs[0] - lows[0])
 
     def play(self, scaled: Floats, rule: rules.Rule, promise: float) -> None:
-        """Play until done, or until the average's gap is above ``promise / rounds``."""
+        """Play until done, or until the plays wobble or their gap passes ``promise / rounds``."""
         players = (rule.start(Simplex(), Simplex().centre(size)) for size in scaled.shape)
         duel = Duel(scaled, *players)
         sums = (duel.row_plays, duel.column_plays)
         while self.high - self.low > self.tolerance and self.rounds < self.most:
             stride = min(max(duel.rounds // 4, 16), _CELLS // scaled.size + 1)
             stride, before = min(stride, self.most - self.rounds), [side.copy() for side in sums]
-            fight(duel, stride)
+            fight(duel, stride - 1)
+            previous = np.append(duel.row.play, duel.column.play)
+            fight(duel, 1)
+            move = np.abs(np.append(duel.row.play, duel.column.play) - previous).sum()
             self.rounds += stride
             # The theorem is about the whole average, but recent plays are often far better.
             sides = zip(sums, before, (duel.row.play, duel.column.play), strict=True)
             gap = self.consider(*(np.array([s, s - old, last]) for s, old, last in sides))
             self.history.append((self.rounds, self.high - self.low))
-            if gap * duel.rounds > promise:
+            # With a sound step, the squared moves of all rounds add up to about ln(size).
+            wobbles = move**2 * duel.rounds > _WOBBLE * math.log(scaled.size)
+            if promise < math.inf and (wobbles or gap * duel.rounds > promise):
                 return
 
     def result(self) -> Equilibrium:
