@@ -48,7 +48,7 @@ def test_the_bracket_holds_after_any_number_of_passes_and_closes(loss, width):
     for domain in (Ball(0.7), Ball(50), Box(-0.2, 0.4), L1Ball(1), Simplex()):
         _, minimum = least(lambda u: mean_loss(loss, with_ones(X) @ u, y), 5, domain)
         for passes in (1, 2, 3, 500):
-            found, _ = search(objective, domain, None, passes)
+            found, _ = search(objective, domain, None, passes, loss=1)
             assert found.least / 300 - 1e-7 <= minimum <= found.value / 300 + 1e-7
         assert (found.value - found.least) / 300 <= width
 
@@ -108,6 +108,12 @@ def test_a_table_with_text_gaps_and_blank_targets_matches_the_exact_certificate(
     scores = full.drop("town").with_columns(**hot).to_numpy() @ found.weights + found.intercept
     np.testing.assert_allclose(scores, model.predict(full), atol=0.5)
     assert fingerprint(model) == before
+
+
+def test_tiny_units_do_not_end_the_search_early():
+    X, y = regression()
+    found = rl.Regressor().partial_fit(X, 1e-9 * y).hindsight(X, 1e-9 * y)
+    assert found.best_loss / 1e-18 == pytest.approx(np.linalg.lstsq(with_ones(X), y)[1][0] / 300)
 
 
 def test_other_rows_are_refused():

@@ -130,7 +130,8 @@ def test_a_linear_models_constants_hold_and_are_reached(loss):
         for y in targets
     ]
     constants = loss.constants(radius, norm, 2)
-    assert assert_constants_hold(constants, cases) == pytest.approx(constants.lipschitz)
+    longest = assert_constants_hold(constants, cases)
+    assert constants.lipschitz in (pytest.approx(longest), math.inf)  # infinite if none is stated
 
 
 def test_softmax_constants_hold():

@@ -27,11 +27,11 @@ _FEWEST_TO_RECOGNISE = 10  # rows; fewer may well come again by chance
 
 
 def search(
-    objective: Objective, domain: Domain, tolerance: float | None, passes: int
+    objective: Objective, domain: Domain, tolerance: float | None, passes: int, loss: float
 ) -> tuple[Bracket, float]:
-    """The bracket, and the width a row that was asked of it."""
+    """The bracket, and the width a row that was asked of it. ``loss`` is the run's, a row."""
     if tolerance is None:
-        tolerance = 1e-7 if objective.is_smooth else 1e-4
+        tolerance = (1e-7 if objective.is_smooth else 1e-4) * min(10 * abs(loss), 1.0)
     tolerance = arguments.positive("tolerance", tolerance, or_zero=True)
     return bracket(objective, domain, tolerance, arguments.whole("passes", passes)), tolerance
 
@@ -140,13 +140,14 @@ class Course(Struct):
             raise InputError("hindsight needs every round's loss, and some updates gave none")
         if self.seen == rows and rounds.fingerprint != self.fingerprint:
             raise InputError("hindsight needs the rows that were played, and these differ")
+        loss = report.total_loss / rows
         rounds.convexity = rounds.constants(self.extent).strong_convexity
-        found, width = search(objective_of(rounds), self.comparators, tolerance, passes)
+        found, width = search(objective_of(rounds), self.comparators, tolerance, passes, loss)
         least = found.least
         if report.total_regret_at_most is not None:
             least = max(least, report.total_loss - report.total_regret_at_most)
         gap = max(found.value - least, 0.0) / rows
-        figures = (report.total_loss / rows, found.value / rows, gap)
+        figures = (loss, found.value / rows, gap)
         return Hindsight(
             rows, *figures, found.point, None, self.describe(), found.passes, gap <= width
         )

@@ -83,7 +83,7 @@ def hindsight(
     slots, weight = _census(model, read)
     frame = _Frame(model, certificate.comparators, slots)
     objective = LinearObjective(frame.designs(read), frame.shape, weight, loss)
-    found, width = search(objective, frame.domain, tolerance, passes)
+    found, width = search(objective, frame.domain, tolerance, passes, total / weight)
     # An exact certificate adds nothing to the search but its own rounding.
     least = found.least if certificate.exact else max(found.least, total - certificate.regret)
     gap = max(found.value - least, 0.0) / weight

@@ -23,6 +23,7 @@ from regretless._jobs.settings import _own_part, _part_to_facts, part_named
 from regretless.losses import Loss, VectorLoss
 
 AnyLoss = Loss | VectorLoss | str
+_DOUBLE = np.dtype(float)
 
 
 class Learner:
@@ -102,7 +103,11 @@ class Learner:
 
     def update(self, gradient: ArrayLike, loss: float | None = None) -> None:
         """Learn from a subgradient of this round's loss at the play, and optionally its value."""
-        if type(gradient) is np.ndarray and gradient.shape == self._shape and gradient.dtype == "d":
+        if (
+            type(gradient) is np.ndarray
+            and gradient.shape == self._shape
+            and gradient.dtype is _DOUBLE
+        ):
             self._gradient[...] = gradient
         else:
             self._gradient[...] = arguments.vector("the gradient", gradient, self.dim)
