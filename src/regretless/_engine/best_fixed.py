@@ -7,6 +7,7 @@ below. So the bracket is valid after every pass, however the search is going.
 import math
 from abc import ABC, abstractmethod
 from collections import deque
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,6 @@ from regretless._engine.vector_books import Sums
 from regretless._ground.struct import Floats
 from regretless.domains import Domain
 
-#: Newton's method needs a matrix this wide. Beyond it the search uses gradients alone.
-MOST_CURVED = 600
 _SHARPENING = 0.25
 
 
@@ -43,8 +42,12 @@ class Objective(ABC):
     is_quadratic: bool = False
 
     @abstractmethod
-    def measure(self, point: Floats, blur: float) -> Pass:
-        """One pass. A sharp loss gives planes that round its corners over a distance ``blur``."""
+    def measure(self, point: Floats, blur: float, curved: bool) -> Pass:
+        """One pass, with the Hessian if ``curved``. A sharp loss rounds corners over ``blur``."""
+
+    def scales(self) -> Floats:
+        """Positive numbers, roughly in proportion to the Hessian's diagonal."""
+        return np.ones(self.dim)
 
 
 class Bracket(NamedTuple):
@@ -73,8 +76,17 @@ class _Search:
         self.blur, self.stiffness = 0.0, 0.0
         self.recent: deque[float] = deque(maxlen=10)
 
+    @cached_property
+    def scales(self) -> Floats:
+        """Steps for a search with no Hessian are divided by these, or rare features would crawl."""
+        if not self.domain.projects_scaled:
+            return np.ones(self.objective.dim)
+        scales = self.objective.scales()
+        return scales / scales.mean()
+
     def visit(self, point: Floats) -> Pass:
-        found, best = self.objective.measure(point, self.blur), self.best
+        curved = self.objective.dim <= self.domain.widest_quadratic
+        found, best = self.objective.measure(point, self.blur, curved), self.best
         least = best.least
         if math.isfinite(found.height + found.slope @ found.slope):
             plane = Sums.at(point, found.height, found.slope, self.objective.strong_convexity)
@@ -123,8 +135,9 @@ class _Search:
         size = self.domain.diameter(len(point)) if self.domain.bounded else 1.0
         steepness = float(np.linalg.norm(here.slope)) / (size or 1.0) + 1e-200
         if here.hessian is None:
-            stiffness = max(self.stiffness or steepness, 1e-6 * steepness)
-            return self.domain.nearest(point - here.slope / stiffness)
+            stiffness = max(self.stiffness or steepness, 1e-6 * steepness) * self.scales
+            metric = self.scales if self.domain.projects_scaled else None
+            return self.domain.nearest(point - here.slope / stiffness, metric)
         # Duplicated columns and flat losses leave the Hessian singular.
         diagonal = here.hessian.diagonal()
         floor = 1e-6 * steepness if self.domain.bounded else 1e-12 * steepness * (diagonal == 0)
@@ -146,5 +159,7 @@ class _Search:
                 break
             secant = gain / (gain + rise) if math.isfinite(rise) and gain > 0 else 0.0
             share *= min(max(secant, 0.1), 0.5)
-        self.stiffness = max((rise + gain) / (share * float(move @ move) + 1e-300), 0.0)
+        if not curved:
+            length = share * float(move @ (self.scales * move)) + 1e-300
+            self.stiffness = max((rise + gain) / length, 0.0)
         return moved, there

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless._engine.best_fixed import MOST_CURVED, Objective, Pass
+from regretless._engine.best_fixed import Objective, Pass
 from regretless._engine.vector_rounds import Rounds
 from regretless._ground.jit import kernel
 from regretless._ground.struct import Floats, Struct
@@ -40,9 +40,8 @@ class LinearObjective(Objective):
         self.is_sharp, self.is_quadratic = loss.is_sharp, loss.is_squared_error
         self.is_smooth = not loss.is_sharp or loss.constants(1.0, 1.0).smoothness < np.inf
 
-    def measure(self, point: Floats, blur: float) -> Pass:
+    def measure(self, point: Floats, blur: float, curved: bool) -> Pass:
         model, (outputs, width) = point.reshape(self.shape), self.shape
-        curved = self.dim <= MOST_CURVED
         slope, hessian = np.zeros(self.shape), np.zeros((outputs, width * curved) * 2)
         sums = np.zeros(3)
         for features, targets, offsets, weights in self.slices():
@@ -58,6 +57,13 @@ class LinearObjective(Objective):
         matrix = hessian.reshape(self.dim, -1) + l2 * np.eye(self.dim) if curved else None
         scale = value / steepness if steepness else 0.0
         return Pass(value + penalty, height + penalty, slope.ravel() + l2 * point, matrix, scale)
+
+    def scales(self) -> Floats:
+        squares = np.zeros(self.shape[1])
+        for features, _, _, weights in self.slices():
+            squares += (features * features).T @ weights
+        # The domain's edge curves every weight alike, so the rarest need no larger steps.
+        return np.tile(squares + 30 * (np.median(squares) or squares.mean() or 1.0), self.shape[0])
 
     def slices(self) -> Iterable[Design]:
         for block in self.blocks():
@@ -145,11 +151,10 @@ class VectorObjective(Objective):
         self.rounds, (self.rows, self.dim) = rounds, rounds.table.shape
         self.strong_convexity = rounds.convexity * self.rows
 
-    def measure(self, point: Floats, blur: float) -> Pass:
-        rounds, hessian = self.rounds, None
+    def measure(self, point: Floats, blur: float, curved: bool) -> Pass:
+        rounds = self.rounds
         value, slope = rounds.total(point)
-        if self.dim <= MOST_CURVED:
-            hessian = rounds.loss.hessian(point, rounds.table)
+        hessian = rounds.loss.hessian(point, rounds.table) if curved else None
         if hessian is not None:
             hessian = hessian + rounds.l2 * self.rows * np.eye(self.dim)
         return Pass(value, value, slope, hessian)

@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 
 from regretless import domains
-from regretless._engine.best_fixed import MOST_CURVED
 from regretless._engine.certificate import Certificate, StandardBall, certify
 from regretless._engine.ledger import LIVE
 from regretless._engine.objectives import Design, LinearObjective
@@ -155,7 +154,7 @@ class _Frame:
 
     def design(self, stretch: Stretch) -> Design:
         rows, targets, weights = _learnt(stretch)
-        is_dense = len(self.slots) <= _DENSE_SLOTS and self.shape[1] <= MOST_CURVED
+        is_dense = len(self.slots) <= _DENSE_SLOTS
         features = np.zeros((len(rows), self.shape[1] if is_dense else self.head))
         features[:, : self.lead], dense = 1.0, features[:, self.lead : self.head]
         np.subtract(rows.dense, self.centre, out=dense)

@@ -15,6 +15,7 @@ class Ball(Domain):
     """Weights whose Euclidean length is at most ``radius``."""
 
     radius: float = 1.0
+    widest_quadratic = 1500
 
     def check(self) -> None:
         self.require("radius")

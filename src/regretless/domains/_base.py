@@ -24,6 +24,8 @@ class Domain(Part, ABC):
     bounded: ClassVar[bool] = True
     #: The set is a product of intervals, so projecting in any diagonal norm is ``clip``.
     separable: ClassVar[bool] = False
+    #: Beyond this many weights ``minimise`` is too slow for a solver to call at every step.
+    widest_quadratic: ClassVar[int] = 600
 
     @abstractmethod
     def diameter(self, dim: int) -> float:
@@ -72,10 +74,13 @@ class Domain(Part, ABC):
         if metric is None:
             return job.point
         matrix = np.array(metric, float)
-        square = np.diag(matrix) if matrix.ndim == 1 else matrix
-        if square.shape != given.shape * 2 or not np.linalg.eigvalsh(square).min() > 0:
+        is_sound = matrix.shape in (given.shape, given.shape * 2) and np.isfinite(matrix).all()
+        if not (
+            is_sound and (matrix if matrix.ndim == 1 else np.linalg.eigvalsh(matrix)).min() > 0
+        ):
             raise InputError("the metric must be positive definite, and as wide as the point")
         if matrix.ndim > 1 or not self.projects_scaled:
+            square = np.diag(matrix) if matrix.ndim == 1 else matrix
             return self.newton_point(job.point, square @ (job.point - given), square)
         job.point = given
         _project_scaled(job, 1 / matrix)

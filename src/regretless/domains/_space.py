@@ -16,6 +16,7 @@ class Space(Domain):
 
     bounded = False
     separable = True
+    widest_quadratic = 1500
 
     def diameter(self, dim: int) -> float:
         return math.inf
