@@ -5,7 +5,19 @@ import os
 import platform
 from importlib.metadata import version
 
-from benchmarks import detect, experts, files, memory, quality, startup
+from benchmarks import (
+    detect,
+    experts,
+    files,
+    fuzz,
+    kills,
+    limits,
+    memory,
+    quality,
+    startup,
+    streaming,
+    toolkit,
+)
 
 SECTIONS = {
     "quality": quality.run,
@@ -16,6 +28,12 @@ SECTIONS = {
     "detect": detect.run,
     "experts": experts.run,
     "startup": startup.run,
+    "toolkit": toolkit.run,
+    "sparse-text": streaming.sparse_text,
+    "growth": streaming.growth,
+    "kills": kills.run,
+    "fuzz": fuzz.run,
+    "limits": limits.run,
 }
 
 parser = argparse.ArgumentParser(description="Time regretless beside its peers.")

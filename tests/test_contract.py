@@ -15,12 +15,13 @@ from streams import clone_state, fingerprint, regression, shop
 
 import regretless as rl
 
-RULES = [getattr(rl.rules, name) for name in rl.rules.__all__ if name != "Rule"]
+KINDS = [getattr(rl.rules, name) for name in rl.rules.__all__]
+RULES = [kind for kind in KINDS if kind.suits_linear_models and not kind.__abstractmethods__]
 MODELS = [
     rl.Regressor(),
     rl.Regressor(l2=0.01),
     rl.Classifier(),
-    *(rl.Regressor(rule=rule(), l2=0.01) for rule in RULES),
+    *(rl.Regressor(rule=rule(), l2=0.01 * (rule is not rl.rules.VAW)) for rule in RULES),
 ]
 every_model = pytest.mark.parametrize("model", MODELS, ids=repr)
 

@@ -4,13 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from regretless import anomaly, domains, losses, rules
+    from regretless import anomaly, domains, losses, plots, rules, theory
     from regretless._detector import Detector
     from regretless._estimators import Classifier, Regressor
     from regretless._ground.errors import InputError
     from regretless._jobs.bandit.bandit import Bandit, Choice
     from regretless._jobs.bandit.offline import evaluate_policy
     from regretless._jobs.blend.blender import Blender
+    from regretless._jobs.checker import check_function
+    from regretless._jobs.game import solve_game
+    from regretless._jobs.learner import Learner
+    from regretless._jobs.minimize import minimize
     from regretless._jobs.portfolio.portfolio import Portfolio
     from regretless._jobs.report import Report
     from regretless._loading import load
@@ -24,18 +28,24 @@ __all__ = [
     "Classifier",
     "Detector",
     "InputError",
+    "Learner",
     "Portfolio",
     "Regressor",
     "Report",
     "anomaly",
+    "check_function",
     "domains",
     "evaluate_policy",
     "load",
     "losses",
+    "minimize",
     "plot_simulations",
     "plot_wealth",
     "plot_weights",
+    "plots",
     "rules",
+    "solve_game",
+    "theory",
 ]
 
 # Names load on first use: scikit-learn takes a second to import, and --help needs no Numba.
@@ -46,14 +56,18 @@ _HOMES = {
     "Classifier": "_estimators",
     "Detector": "_detector",
     "InputError": "_ground.errors",
+    "Learner": "_jobs.learner",
     "Portfolio": "_jobs.portfolio.portfolio",
     "Regressor": "_estimators",
     "Report": "_jobs.report",
+    "check_function": "_jobs.checker",
     "evaluate_policy": "_jobs.bandit.offline",
     "load": "_loading",
+    "minimize": "_jobs.minimize",
     "plot_simulations": "_plots.experts",
     "plot_wealth": "_plots.experts",
     "plot_weights": "_plots.experts",
+    "solve_game": "_jobs.game",
 }
 
 

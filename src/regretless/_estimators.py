@@ -15,9 +15,10 @@ from regretless._features.columns import Block
 from regretless._features.recipe import Recipe
 from regretless._ground.files import replacing
 from regretless._ground.struct import Floats
-from regretless._jobs import fitting, records, weights
+from regretless._jobs import fitting, hindsight, records, weights
 from regretless._jobs.explanation import explain
 from regretless._jobs.one_by_one import OneByOne, Row
+from regretless._jobs.outcomes import Hindsight
 from regretless._jobs.report import Report, report_on
 from regretless._jobs.settings import Settings, Task
 from regretless._jobs.supervised import Supervised
@@ -181,6 +182,24 @@ class _Estimator(BaseEstimator):
     def report(self) -> Report:
         """How the predictions have fared so far, with the regret certificate."""
         return report_on(self._started().model)
+
+    def hindsight(
+        self,
+        X: Any,
+        y: Any,
+        domain: Domain | None = None,
+        tolerance: float | None = None,
+        passes: int = 500,
+        sample_weight: Any = None,
+        exposure: Any = None,
+    ) -> Hindsight:
+        """Bracket the exact regret, given again all the rows learnt, in any order.
+
+        The comparators are the report's, unless ``domain`` gives a set of raw weights. The search
+        stops when the bracket is ``tolerance`` wide, a row, or after ``passes`` over the rows.
+        """
+        read = hindsight.reader_of(self._fitted(), X, y, sample_weight, exposure)
+        return hindsight.hindsight(self._fitted(), read, domain, tolerance, passes)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state to a file. ``regretless.load`` resumes from it exactly."""

@@ -2,19 +2,19 @@
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from regretless._cli import plan as planning
 from regretless._cli.commands.options import Keeping
-from regretless._cli.output import prediction_frame
+from regretless._cli.output import prediction_frame, require_interval, with_interval
 from regretless._cli.plan import Plan, Request
 from regretless._cli.run import Run
 from regretless._cli.show import print_report
@@ -23,12 +23,22 @@ from regretless._features.columns import Block, Columns
 from regretless._features.numbers import trimmed
 from regretless._features.tables import table_block
 from regretless._ground.errors import InputError
+from regretless._jobs.passes import Shuffler
 from regretless._jobs.supervised import Lesson, Supervised
 from regretless._jobs.targets import Labelled
 from regretless._readers import Chunk, ReadOptions, Table
 
 # Seconds for which a pipe's first rows are gathered. The more there are, the surer the types.
 _PATIENCE, _PATIENCE_IF_ANSWERING = 10.0, 1.0
+
+
+class Extras(NamedTuple):
+    """Options of one run, which the model does not keep."""
+
+    interval: float | None = None
+    passes: int = 1
+    shuffle: bool = False
+    hindsight: bool = False
 
 
 def run(
@@ -40,6 +50,7 @@ def run(
     keeping: Keeping | None = None,
     as_json: bool = False,
     quiet: bool = False,
+    extras: Extras = Extras(),  # noqa: B008
 ) -> None:
     apart = keeping.checkpoint if keeping and keeping.checkpoint is not None else math.inf
     patience = min(_PATIENCE_IF_ANSWERING if predictions_path else _PATIENCE, max(apart, 0.2))
@@ -50,7 +61,7 @@ def run(
         load=Supervised.from_archive,
         keeping=keeping,
         outputs={"--predictions": predictions_path},
-        settings=request,
+        settings=(request, extras),
         quiet=quiet,
     ).opened() as run:
         table, resumed = run.table, run.resumed
@@ -58,22 +69,85 @@ def run(
             planning.resume(table, request, resumed) if resumed else planning.start(table, request)
         )
         model, before = plan.model, plan.model.stream.ledger.rows
+        _check_extras(extras, run, plan, bool(predictions_path))
         if not quiet:
             _announce(table, plan, before)
-        for chunk, lesson in run.chunks(model, _Preparer(plan), partial(_check, plan)):
-            predictions = np.empty((0, model.classes.outputs))
-            if lesson is not None:
-                lesson = _with_entries(model, lesson, chunk) if chunk.entries else lesson
-                predictions = model.learn(lesson, keep=bool(predictions_path))
-            if predictions_path:
-                run.write("--predictions", chunk.spread(prediction_frame(model, predictions)))
+        if extras.shuffle:
+            _learn_shuffled(run, plan, extras.passes)
+        else:
+            _learn_in_order(run, plan, bool(predictions_path), extras.interval)
         learnt = model.stream.ledger.rows - before
         if not learnt and not run.passes_rows:
             raise InputError("there is no row with a target to learn from")
         if learnt < run.rows:
             note(f"Predicted but not learnt, for lack of a target: {run.rows - learnt:,} rows")
+        found = extras.hindsight and _look_back(files, options, request, model)
     with redirect_stdout(sys.stderr if str(predictions_path) == "-" else sys.stdout):
-        print_report(model, as_json)
+        print_report(model, as_json, found or None)
+
+
+def _check_extras(extras: Extras, run: Run[Supervised], plan: Plan, predicts: bool) -> None:
+    """Refuse before learning, and not after."""
+    if extras.interval is not None:
+        require_interval(plan.model, extras.interval)
+        if not predicts:
+            raise InputError("--interval adds columns to --predictions, so give that too")
+    if extras.shuffle and (predicts or plan.model.waiting):
+        raise InputError("--predictions and --delay need the file's own order, so not --shuffle")
+    if extras.passes > 1 and plan.model.settings.recipe.by is not None:
+        raise InputError("--by takes one pass: a second would count each key's rows twice")
+    if extras.hindsight and (run.is_piped or run.resumed):
+        raise InputError("--hindsight reads every row again, so it needs files and a new --model")
+
+
+def _lessons(
+    run: Run[Supervised], plan: Plan, job: Supervised | None
+) -> Iterator[tuple[Chunk, Lesson | None]]:
+    for chunk, lesson in run.chunks(job, _Preparer(plan), partial(_check, plan)):
+        is_sparse = lesson is not None and chunk.entries
+        yield chunk, _with_entries(plan.model, lesson, chunk) if is_sparse else lesson
+
+
+def _learn_in_order(
+    run: Run[Supervised], plan: Plan, predicts: bool, coverage: float | None
+) -> None:
+    model = plan.model
+    for chunk, lesson in _lessons(run, plan, model):
+        predictions = np.empty((0, model.classes.outputs))
+        ends = np.empty((len(lesson.targets) if lesson else 0, 2))
+        if lesson is not None:
+            predictions = model.learn(lesson, predicts, (coverage, ends) if coverage else None)
+        if predicts:
+            frame = prediction_frame(model, predictions)
+            run.write(
+                "--predictions", chunk.spread(with_interval(frame, ends) if coverage else frame)
+            )
+
+
+def _learn_shuffled(run: Run[Supervised], plan: Plan, passes: int) -> None:
+    """Nothing is learnt until all has been read, so there is no place for a checkpoint."""
+    with Shuffler(plan.model) as shuffler:
+        for _, lesson in _lessons(run, plan, None):
+            if lesson is not None:
+                shuffler.add(lesson)
+        for _ in shuffler.learn(passes):
+            run.stop_if_asked()
+    run.keep(plan.model)
+
+
+def _look_back(
+    files: Sequence[str], options: ReadOptions, request: Request, model: Supervised
+) -> Any:
+    from regretless._jobs.hindsight import Stretch, hindsight, stretches  # SciPy is slow to import
+
+    options = replace(options, takes_sparse=True)
+
+    def read() -> Iterator[Stretch]:
+        with Run[Supervised](files, options, quiet=True).opened() as run:
+            for _, lesson in _lessons(run, planning.resume(run.table, request, model), None):
+                yield from stretches(model, lesson) if lesson else ()
+
+    return hindsight(model, read)
 
 
 class _Preparer:
@@ -91,14 +165,16 @@ class _Preparer:
             y = y._replace(distinct=whole)
         if not chunk.entries:
             features = pl.DataFrame([chunk.frame[name] for name in plan.features])
-            block = table_block(features, self._columns, learning=True)
+            block = table_block(features, self._columns, True, plan.model.settings.recipe)
             self._columns = block.columns
         return block, y
 
 
 def _check(plan: Plan, chunk: Chunk, prepared: tuple[Block, Any]) -> Lesson:
     if not chunk.entries:
-        return plan.model.lesson(*prepared, plan.classes, None, None)
+        named = (plan.roles.get(role) for role in ("weight", "exposure"))
+        weights, exposures = (name and chunk.frame[name] for name in named)
+        return plan.model.lesson(*prepared, plan.classes, weights, exposures)
     # The entries join it only once it has passed, because they add to the vocabulary.
     block = Block(Columns("dict"), np.empty((len(chunk.frame), 0)))
     is_weighted = "weight" in chunk.frame and (chunk.frame["weight"] != 1).any()

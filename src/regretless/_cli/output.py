@@ -6,6 +6,7 @@ from typing import IO
 
 import polars as pl
 
+from regretless._engine.intervals import level_for
 from regretless._features.columns import require_distinct
 from regretless._ground.errors import InputError, printable
 from regretless._ground.struct import Floats
@@ -65,3 +66,13 @@ def write_csv(frame: pl.DataFrame, file: IO[bytes], with_header: bool) -> None:
     # Through Python's own file, so that a closed pipe or a full disk raises the usual OSError.
     file.write(safe.write_csv(include_header=with_header, null_value=gap).encode())
     file.flush()
+
+
+def require_interval(model: Supervised, coverage: float) -> None:
+    level_for(coverage)
+    if model.classifies:
+        raise InputError("--interval is for numeric targets, and this model predicts classes")
+
+
+def with_interval(frame: pl.DataFrame, ends: Floats) -> pl.DataFrame:
+    return frame.with_columns(lower=ends[:, 0], upper=ends[:, 1])

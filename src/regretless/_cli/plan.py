@@ -1,5 +1,6 @@
 """What to learn from a file: the options given, a model's own record, and the first rows."""
 
+import re
 from collections.abc import Sequence
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -8,8 +9,10 @@ import numpy as np
 import polars as pl
 
 from regretless import domains, losses, rules
-from regretless._features.columns import match_names
+from regretless._features.columns import CALENDAR, match_names
+from regretless._features.recipe import Recipe
 from regretless._ground.errors import InputError, quoted
+from regretless._jobs.delay import parse_delay
 from regretless._jobs.settings import Settings, Task, part_named
 from regretless._jobs.supervised import Supervised
 from regretless._readers import Kind, Table
@@ -30,6 +33,17 @@ class Request(NamedTuple):
     rule: str | None = None
     domain: str | None = None
     l2: float | None = None
+    l1: float | None = None
+    text: Sequence[str] = ()
+    interact: Sequence[str] = ()
+    bins: int | None = None
+    by: str | None = None
+    delay: str | None = None
+    time: str | None = None
+    hash_bits: int | None = None
+    weight: str | None = None
+    exposure: str | None = None
+    date_order: str | None = None
 
 
 class Plan(NamedTuple):
@@ -38,6 +52,8 @@ class Plan(NamedTuple):
     features: dict[str, Kind]
     ignored: list[str]
     classes: list[Any] | None
+    #: The table's names for the columns of ``weight`` and ``exposure``, where there are any.
+    roles: dict[str, str]
 
 
 def find_columns(table: Table, typed: Sequence[str]) -> list[str]:
@@ -95,7 +111,14 @@ def model_kinds(table: Table, model: Supervised) -> dict[str, Kind]:
 
 def _require_sound(source: dict[str, Any]) -> None:
     """A model's record of how its file was read holds only names."""
-    shapes = {"target": str, "format": str, "ignored": list, "columns": list, "dates": dict}
+    shapes = {
+        "target": str,
+        "format": str,
+        "roles": dict,
+        "ignored": list,
+        "columns": list,
+        "dates": dict,
+    }
     for key in shapes.keys() & source.keys():
         value = source[key]
         items = value.values() if isinstance(value, dict) else value
@@ -106,12 +129,13 @@ def _require_sound(source: dict[str, Any]) -> None:
 def start(table: Table, request: Request) -> Plan:
     target = _target(table, request.target)
     ignored = [name for name in _ignored(table, request) if name != target]
-    categorical = find_columns(table, request.categorical)
+    recipe, roles = _recipe(table, request, target), _roles(table, request, {})
+    categorical = [*find_columns(table, request.categorical), *recipe.text, recipe.by]
     used = list(_sparse_kinds(table)) or [name for name in table.names if name not in ignored]
     inferred = table.kinds([name for name in used if name not in categorical])
     kinds: dict[str, Kind] = {name: inferred.get(name, "text") for name in used}
-    kinds |= _sparse_kinds(table)
-    loss = _part(request.loss, losses)
+    kinds |= _sparse_kinds(table) | dict.fromkeys(roles.values(), "number")
+    loss = _part(request.loss or ("poisson" if "exposure" in roles else None), losses)
     task: Any = request.task or (loss and ("classification" if loss.classifies else "regression"))
     task = task or ("classification" if request.classes else None)
     if task == "regression":
@@ -123,15 +147,17 @@ def start(table: Table, request: Request) -> Plan:
     table.expect(kinds)
     task = task or _infer_task(table.sample(target))
     parts = (loss, _part(request.rule, rules), _part(request.domain, domains), request.l2 or 0.0)
-    model = Supervised(Settings.resolve(task, *parts))
-    model.source = {"target": target, "ignored": ignored, "columns": table.names}
+    options = (request.l1 or 0.0, recipe, _delay(request), request.hash_bits)
+    model = Supervised(Settings.resolve(task, *parts, True, *options))
+    model.source = {"target": target, "ignored": ignored, "columns": table.names, "roles": roles}
     model.source["dates"] = {name: form for name, form in table.dates.items() if form}
     target_kind = kinds.pop(target)
+    kinds = {name: kind for name, kind in kinds.items() if name not in roles.values()}
     if table.sparse_format:
         model.source["format"], kinds = table.sparse_format, {}
     elif not kinds:
         raise InputError("there is no column to learn from, besides the target")
-    return Plan(model, target, kinds, ignored, _classes(request, target_kind))
+    return Plan(model, target, kinds, ignored, _classes(request, target_kind), roles)
 
 
 def resume(table: Table, request: Request, model: Supervised) -> Plan:
@@ -144,7 +170,13 @@ def resume(table: Table, request: Request, model: Supervised) -> Plan:
     asked = _ignored(table, request)
     ignored = [name for name in table.names if name in asked or name.casefold() in ignoring]
     settings = model.settings
-    loss = _part(request.loss, losses)
+    loss, recipe, own = (
+        _part(request.loss, losses),
+        _recipe(table, request, target),
+        settings.recipe,
+    )
+    stored_roles = model.source.get("roles", {})
+    roles = _roles(table, request, stored_roles)
     differences = {
         "--target": target in kinds or (stored and stored.casefold() != target.casefold()),
         "--ignore": any(name in kinds for name in asked),
@@ -154,19 +186,68 @@ def resume(table: Table, request: Request, model: Supervised) -> Plan:
         "--rule": _part(request.rule, rules) not in (None, settings.rule),
         "--domain": _part(request.domain, domains) not in (None, settings.domain),
         "--l2": request.l2 not in (None, settings.l2),
+        "--l1": request.l1 not in (None, settings.l1),
+        "--text": not _same(recipe.text, own.text),
+        "--interact": request.interact
+        and (recipe.all_pairs, str(recipe.interact).casefold())
+        != (own.all_pairs, str(own.interact).casefold()),
+        "--bins": request.bins not in (None, own.bins),
+        "--by": not _same(recipe.by, own.by),
+        "--time": not _same(recipe.time, own.time),
+        "--delay": request.delay and parse_delay(_delay(request), bool(own.time)) != settings.delay,
+        "--hash-bits": request.hash_bits not in (None, settings.hash_bits),
+        "--sample-weight or --exposure": "roles" in model.source and not _same(roles, stored_roles),
     }
     for option, differs in differences.items():
         if differs:
             advice = "Leave it out to resume that model, or choose a new --model path"
             raise InputError(f"the model was started with another {option}. {advice}")
     for name in () if table.sparse_format else table.names:
-        if name not in kinds and name not in ignored and name != target:
+        if name not in kinds and name not in ignored and name not in (target, *roles.values()):
             raise InputError(f"the model has no column {quoted(name)}. Name it in --ignore")
     has_text_labels = any(isinstance(label, str) for label in model.classes.labels)
     target_kind: Kind = "text" if has_text_labels else "number"
-    table.expect(kinds | {target: target_kind} | _sparse_kinds(table))
+    numbers: dict[str, Kind] = dict.fromkeys(roles.values(), "number")
+    table.expect(kinds | {target: target_kind} | _sparse_kinds(table) | numbers)
     model.source.setdefault("target", target)
-    return Plan(model, target, kinds, ignored, _classes(request, target_kind))
+    return Plan(model, target, kinds, ignored, _classes(request, target_kind), roles)
+
+
+def _same(typed: Any, stored: Any) -> bool:
+    """Whether an option that names columns was left out, or repeats what the model has."""
+    return not typed or str(typed).casefold() == str(stored).casefold()
+
+
+def _recipe(table: Table, request: Request, target: str) -> Recipe:
+    def column(typed: str) -> str:
+        is_part_of_date = typed not in table.names and typed.rpartition(".")[2] in CALENDAR["ymd"]
+        return typed if is_part_of_date else _one_column(table, typed)
+
+    pairs: Any = "all"
+    if list(request.interact) != ["all"]:
+        listed = [
+            p
+            for text in request.interact
+            for p in (text.split(",") if re.search("[:*]", text) else [text])
+        ]
+        pairs = [[column(name) for name in re.split("[:*,]", pair)] for pair in listed]
+    by, time = (typed and _one_column(table, typed) for typed in (request.by, request.time))
+    categorical = [name for name in find_columns(table, request.categorical) if name != target]
+    text = find_columns(table, request.text)
+    recipe = Recipe.of(categorical, text, pairs, request.bins, by, time, request.date_order)
+    if table.sparse_format and (recipe != Recipe() or request.weight or request.exposure):
+        raise InputError("options that name columns or make features are not for sparse files")
+    return recipe
+
+
+def _roles(table: Table, request: Request, stored: dict[str, str]) -> dict[str, str]:
+    typed = {role: getattr(request, role) or stored.get(role) for role in ("weight", "exposure")}
+    return {role: _one_column(table, name) for role, name in typed.items() if name}
+
+
+def _delay(request: Request) -> float | str:
+    is_number = request.delay and re.fullmatch(r"\d+\.?\d*", request.delay)
+    return float(request.delay or 0) if is_number else request.delay or 0
 
 
 def _sparse_kinds(table: Table) -> dict[str, Kind]:
@@ -189,9 +270,13 @@ def _target(table: Table, typed: str | None) -> str:
         return "label"
     if typed is None:
         raise InputError("say which column to predict, with --target")
+    return _one_column(table, typed)
+
+
+def _one_column(table: Table, typed: str) -> str:
     found = find_columns(table, [typed])
     if len(found) != 1:
-        raise InputError(f"--target takes one column, not {quoted(typed)}")
+        raise InputError(f"this option takes one column, not {quoted(typed)}")
     return found[0]
 
 
@@ -234,4 +319,7 @@ def _part(typed: str | None, family: ModuleType) -> Any:
         values = [float(value) for value in settings.split(",") if value]
     except ValueError:
         raise InputError(f"in {quoted(typed)}, only numbers may follow the colon") from None
-    return part_named(name, family, *values)
+    part = part_named(name, family, *values)
+    if isinstance(part, losses.VectorLoss):
+        raise InputError(f"{quoted(name)} is not a loss of a score, so it cannot learn a column")
+    return part

@@ -144,7 +144,11 @@ class Run(Generic[Job]):
                 self._chunk, self._has_news = None, True
                 progress.advance(len(chunk.whole.frame))
                 self._between_chunks()
-        self._stop_if_asked()
+        self.stop_if_asked()
+
+    def keep(self, job: Job) -> None:
+        """Save at the end a job that ``chunks`` was not given."""
+        self._job = job
 
     def write(self, option: str, frame: pl.DataFrame) -> None:
         """Add rows to one of the outputs, if it was asked for. See ``Chunk.spread``."""
@@ -201,12 +205,12 @@ class Run(Generic[Job]):
         return max(_SECONDS_APART, 20 * cost) if given is None else given
 
     def _between_chunks(self) -> None:
-        self._stop_if_asked()
+        self.stop_if_asked()
         if (start := time.monotonic()) >= self._due and self._has_news:
             self._save_so_far()
             self._due = time.monotonic() + self._interval(time.monotonic() - start)
 
-    def _stop_if_asked(self) -> None:
+    def stop_if_asked(self) -> None:
         if self._stop.signal and not self.is_piped:  # a pipe is drained, and then ends
             self._save_so_far()
             raise _Stopped

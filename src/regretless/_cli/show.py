@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from regretless._cli.terminal import describe_columns
 from regretless._features.columns import Columns
@@ -24,15 +25,20 @@ def run(path: Path, as_json: bool) -> None:
         return
     if not as_json:
         columns, source = model.encoder.columns or Columns("table"), model.source
-        known = {*columns.numeric, *columns.text}
-        empty = [name for name in columns.names if name not in known]
-        groups = (columns.numeric, columns.text, empty, source.get("ignored", []))
+        empty = [name for name in columns.names if name not in columns.required]
+        text = [name for name in columns.required if name not in columns.numeric]
+        groups = (columns.numeric, text, empty, source.get("ignored", []))
         for line in describe_columns(model, source.get("target", "y"), *groups):
             print(printable(line))
         print()
     print_report(model, as_json)
 
 
-def print_report(model: Supervised, as_json: bool) -> None:
+def print_report(model: Supervised, as_json: bool, hindsight: Any = None) -> None:
     report = report_on(model)
-    print(json.dumps(report.to_dict()) if as_json else report)
+    if as_json:
+        print(
+            json.dumps(report.to_dict() | ({"hindsight": hindsight.to_dict()} if hindsight else {}))
+        )
+    else:
+        print(*filter(None, (report, hindsight)), sep="\n\n")

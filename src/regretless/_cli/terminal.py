@@ -31,7 +31,17 @@ def describe_columns(model: Supervised, target: str, *groups: Sequence[str]) -> 
             shown.append(names[len(shown)])
         more = f" and {len(names) - len(shown):,} more" if len(shown) < len(names) else ""
         lines += [f"{title:<8} {', '.join(shown)}{more}"] if names else []
-    return lines
+    recipe = settings.recipe
+    options = {
+        "crossed": "all pairs" if recipe.all_pairs else " ".join(map("*".join, recipe.interact)),
+        "bins": recipe.bins,
+        "by": recipe.by,
+        "delay": settings.delay and f"{settings.delay:g}",
+        "time": recipe.time,
+        **model.source.get("roles", {}),
+    }
+    given = [f"{name} {value}" for name, value in options.items() if value]
+    return lines + [f"Options: {', '.join(given)}"] * bool(given)
 
 
 class Progress:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regretless._features.columns import Block
+from regretless._features.columns import MOST_COLUMNS, Block, Columns
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Floats, Integers
 from regretless._jobs.supervised import Supervised
@@ -10,6 +10,16 @@ from regretless._jobs.supervised import Supervised
 #: The column that holds the score of a typical row.
 BASE = "(base)"
 _MOST_CELLS = 1 << 28
+
+
+def explained_names(model: Supervised) -> list[str]:
+    columns = model.encoder.columns or Columns("dict")
+    if columns.matrix_width > MOST_COLUMNS or model.source.get("format") == "vw":
+        raise InputError("explain gives a column for each feature, and this model has too many")
+    required = set(columns.required)
+    names = [BASE, *(name for name in columns.names if name in required)]
+    names += (f"{first}*{second}" for first, second in columns.pairs)
+    return [*names, *map(str, range(columns.matrix_width))]
 
 
 def explain(model: Supervised, block: Block, outputs: Integers) -> tuple[list[str], Floats]:
@@ -23,10 +33,7 @@ def explain(model: Supervised, block: Block, outputs: Integers) -> tuple[list[st
     columns, encoder, learner = block.columns, model.encoder, model.stream.learner
     whole, quiet = slice(0, len(block)), np.zeros(len(block), bool)
     rows, head = encoder.encode(block, whole, quiet), learner.head_model()
-    plain = [name for name in columns.names if name in columns.required]
-    names = [BASE, *plain, *(f"{first}*{second}" for first, second in columns.pairs)]
-    if columns.matrix_width:
-        names += map(str, range(columns.matrix_width))
+    names = explained_names(model)
     places = {name: place for place, name in enumerate(names)}
     places |= {part: places[name] for part, name in columns.calendar.items()}
     numeric = [places[name] for name in columns.numeric]

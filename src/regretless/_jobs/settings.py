@@ -17,6 +17,7 @@ from regretless._engine.linear_loop import Stream
 from regretless._engine.pool import Pool
 from regretless._engine.pool.keyed import Keyed
 from regretless._engine.pool.newton import NARROW
+from regretless._engine.whole import Whole, check_linear, needs_whole_gradients
 from regretless._features.recipe import Recipe
 from regretless._ground.errors import InputError, quoted
 from regretless._jobs.delay import parse_delay
@@ -68,11 +69,10 @@ class Settings:
         rule = None if rule is None else _own_part(rule, rules, rules.Rule)
         if loss.classifies != (task == "classification"):
             raise InputError(f"the {type(loss).__name__} loss is not for {task}")
-        if rule is not None and rule.per_coordinate and not domain.separable:
-            raise InputError(
-                f"{type(rule).__name__} cannot project onto a {type(domain).__name__} at "
-                "O(nonzeros) a row. Use a Box with it, or OGD with this domain"
-            )
+        if rule is not None:
+            check_linear(rule, loss, domain, l2)
+            if l1 and needs_whole_gradients(rule, domain):
+                raise InputError(f"l1 cannot be combined with {type(rule).__name__}")
         for name, penalty in (("l1", l1), ("l2", l2)):
             if not (isinstance(penalty, Real) and 0 <= float(penalty) < math.inf):
                 raise InputError(f"{name} must be a number, 0 or more, not {quoted(penalty)}")
@@ -102,8 +102,11 @@ class Settings:
             pool, narrow = Pool(shape, loss, self.l2, self.l1), NARROW
             learner = pool if self.recipe.by is None else Keyed(shape, loss, pool)
         else:
-            options = (self.l2, self.l1, self.fit_intercept)
-            learner = Descent(shape, loss, self.rule, self.domain, *options)
+            parts = (shape, loss, self.rule, self.domain, self.l2)
+            if needs_whole_gradients(self.rule, self.domain):
+                learner = Whole(*parts, self.fit_intercept)
+            else:
+                learner = Descent(*parts, self.l1, self.fit_intercept)
             narrow = _NARROW_FOR_RULES
         books = Ledger(shape.outputs, loss), Evidence(shape, loss, narrow), Intervals(shape, loss)
         return Stream(learner, *books)
@@ -136,6 +139,8 @@ def part_named(name: str, family: ModuleType, /, *values: float, **settings: flo
 def _own_part(part: Any, family: ModuleType, kind: type) -> Any:
     """A copy of a part, so that later changes to the caller's do not reach the model."""
     part = part_named(part, family) if isinstance(part, str) else part
+    if kind is losses.Loss and isinstance(part, losses.VectorLoss):
+        raise InputError(f"{type(part).__name__} is not a loss of a score. Use it with a Learner")
     if not isinstance(part, kind):
         wanted = f"an instance from {family.__name__}"
         raise InputError(f"{kind.__name__.lower()} must be {wanted}, not {quoted(part)}")

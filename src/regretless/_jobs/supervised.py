@@ -9,6 +9,7 @@ from regretless._engine.batch import Batch
 from regretless._engine.intervals import calibrate, level_for
 from regretless._engine.linear_loop import Stream, play, record
 from regretless._engine.readout import Readout
+from regretless._engine.whole import needs_whole_gradients
 from regretless._features.blocks import to_block
 from regretless._features.columns import Block
 from regretless._features.encoder import Encoder
@@ -96,6 +97,11 @@ class Supervised:
     def lesson(
         self, block: Block, y: Labelled | Floats, classes: Any, weights: Any, exposures: Any
     ) -> Lesson:
+        rule = self.settings.rule
+        is_weighted = weights is not None or exposures is not None
+        if is_weighted and rule and needs_whole_gradients(rule, self.settings.domain):
+            pair = f"{type(rule).__name__} on a {type(self.settings.domain).__name__}"
+            raise InputError(f"{pair} takes no sample weights or exposure")
         weights = None if weights is None else row_weights(weights, len(block))
         if isinstance(y, Labelled) and weights is not None and len(y.codes) == len(weights):
             y = y.only(weights > 0)

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -26,6 +26,17 @@ class TaskName(StrEnum):
     REGRESSION = "regression"
 
 
+_FEATURES: dict[str, Any] = {"rich_help_panel": "Features"}
+Interval = Annotated[
+    float | None,
+    Option(metavar="COVERAGE", help="Add the columns lower and upper, such as for 0.9."),
+]
+
+
+def _column(*flags: str, help: str) -> Any:
+    return Option(*flags, metavar="COL", help=help, **MODEL)
+
+
 @with_shared_options
 def learn(
     files: Files,
@@ -41,6 +52,10 @@ def learn(
         Path | None,
         Option(metavar="OUT.csv", help="Write each row's prediction, made before learning it."),
     ] = None,
+    interval: Interval = None,
+    hindsight: Annotated[
+        bool, Option("--hindsight", help="Read FILE again, to bracket the exact regret.")
+    ] = False,
     json: Json = False,
     quiet: Quiet = False,
     loss: Annotated[
@@ -54,32 +69,60 @@ def learn(
     ] = None,
     rule: Annotated[
         str | None,
-        Option(metavar="NAME", help="ogd:STEP or adagrad:STEP, in place of the pool.", **MODEL),
+        Option(metavar="NAME", help="Such as ogd:STEP or ons, in place of the pool.", **MODEL),
     ] = None,
     domain: Annotated[
-        str | None, Option(metavar="NAME", help="ball:RADIUS or box:LOW,HIGH.", **MODEL)
+        str | None, Option(metavar="NAME", help="Such as ball:RADIUS or box:LOW,HIGH.", **MODEL)
     ] = None,
     l2: Annotated[
         float | None, Option("--l2", help="The penalty on squared weights.", **MODEL)
     ] = None,
+    l1: Annotated[
+        float | None, Option("--l1", help="The penalty that gives zeros.", **MODEL)
+    ] = None,
+    sample_weight: Annotated[
+        str | None, _column("--sample-weight", "--weight", help="Row weights.")
+    ] = None,
+    exposure: Annotated[str | None, _column(help="How long each count was at risk.")] = None,
+    by: Annotated[
+        str | None, _column(help="Keys that get a model each, over a shared one.")
+    ] = None,
+    delay: Annotated[
+        str | None, Option(metavar="N", help="Labels come N rows late, or such as 2h.", **MODEL)
+    ] = None,
+    time: Annotated[str | None, _column(help="The clock for --delay.")] = None,
+    passes: Annotated[int, Option(min=1, help="Shuffled passes over FILE.", **MODEL)] = 1,
+    shuffle: Annotated[bool, Option("--shuffle", help="Learn in random order.", **MODEL)] = False,
+    interact: Annotated[
+        Names, Option(metavar="A:B", help="Pairs of columns to cross, or all.", **_FEATURES)
+    ] = None,
+    bins: Annotated[int | None, Option(help="Bins for each numeric column.", **_FEATURES)] = None,
+    text: Annotated[
+        Names, Option(metavar="A,B", help="Columns to read as words.", **_FEATURES)
+    ] = None,
+    hash_bits: Annotated[
+        int | None, Option(help="Rare categories share 2**BITS weights.", **_FEATURES)
+    ] = None,
     task: Annotated[TaskName | None, Option(help="What the target is.", **READING)] = None,
     classes: Annotated[Names, Option(metavar="A,B", help="All the labels.", **READING)] = None,
     categorical: Annotated[
-        Names, Option(metavar="A,B", help="Columns to read as categories.", **READING)
+        Names, Option(metavar="A,B", help="Columns to read as categories.", **_FEATURES)
     ] = None,
     *,
     reading: "ReadOptions",
     keeping: Keeping,
 ) -> None:
     """Predict each row of FILE, then learn from it, and report how that went."""
-    from regretless._cli.learn import run
+    from regretless._cli.learn import Extras, run
     from regretless._cli.plan import Request
 
     request = Request(
         target, ignore or [], categorical or [], classes or [], task and task.value,
-        loss, rule, domain, l2,
+        loss, rule, domain, l2, l1, text or [], interact or [], bins, by, delay, time, hash_bits,
+        sample_weight, exposure, reading.date_order,
     )  # fmt: skip
-    run(files, reading, request, model, predictions, keeping, as_json=json, quiet=quiet)
+    extras = Extras(interval, passes, shuffle or passes > 1, hindsight)
+    run(files, reading, request, model, predictions, keeping, json, quiet, extras)
 
 
 @with_shared_options
@@ -90,14 +133,18 @@ def predict(
     live: Annotated[
         bool, Option("--live", help="Use the mix that follows the last rows learnt.")
     ] = False,
+    interval: Interval = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Add each column's share of the score, as from_COLUMN.")
+    ] = False,
     quiet: Quiet = False,
     *,
     reading: "ReadOptions",
 ) -> None:
     """Print a CSV with one prediction for each row of FILE."""
-    from regretless._cli.predict import run
+    from regretless._cli.predict import Wanted, run
 
-    run(files, reading, model, keep or [], live=live, quiet=quiet)
+    run(files, reading, model, keep or [], Wanted(live, interval, explain), quiet)
 
 
 def show(

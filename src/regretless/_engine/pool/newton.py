@@ -179,7 +179,7 @@ class Newton(Slotted):
         self.gram.moment = outputs.apply(self.gram.moment, 0)
 
     def inherit(self, old: "Newton") -> None:
-        if self.overflowed:
+        if self.overflowed or self.gram._seats < old.gram._seats:  # a matrix has grown too wide
             old.overflowed, old.gram, old._head = True, Gram(1, 0, 1), 1
             old.weights = np.zeros((1, 1))
         super().inherit(old)
