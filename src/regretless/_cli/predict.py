@@ -67,7 +67,7 @@ def run(
         is_empty = True
         prepare = partial(_prepare, model, exposure)
         for chunk, ready in run.chunks(None, prepare, verbatim=kept):
-            run.write(_OUT, chunk.spread(_answer(model, *ready, wanted) if ready else empty))
+            run.write(_OUT, chunk.spread(_answer(model, wanted, *ready) if ready else empty))
             is_empty = False
         if is_empty:
             run.write(_OUT, pl.DataFrame(schema=[*kept, *empty.columns]))
@@ -89,7 +89,7 @@ def _prepare(model: Supervised, exposure: str | None, chunk: Chunk) -> tuple[Blo
 
 
 def _answer(
-    model: Supervised, block: Block, exposures: Floats | None, wanted: Wanted
+    model: Supervised, wanted: Wanted, block: Block, exposures: Floats | None
 ) -> pl.DataFrame:
     scores, predictions = model.predict(block, wanted.live)
     frame = prediction_frame(

@@ -12,6 +12,7 @@ BOTH, ISSUE, LEARN = range(3)
 #: ``issued`` holds a row's score, prediction and steady score, then two expected errors, and then
 #: its learner's notes.
 FIRST_ERROR, FIRST_NOTE = 3, 5
+NO_WEIGHTS = np.empty((0, 2))
 _NONE, _NO_STEPS, _NOTHING_ISSUED = np.empty(0), np.empty(0, np.int64), np.empty((0, 0, 0))
 
 
@@ -23,7 +24,7 @@ class Batch(Struct):
 
     rows: Rows
     targets: Floats
-    weights: Floats  # empty if every row counts once
+    weights: Floats  # (rows, 2): each row's whole weight, and its exposure. Empty if all are 1.
     order: Integers  # the rows to play
     steps: Integers  # empty if every turn is ``BOTH``
     issued: Floats  # with steps: (outputs, fields, rows)
@@ -40,7 +41,6 @@ class Batch(Struct):
     half_widths: Floats
     level: int
     wants_steady: bool
-    are_exposures: bool  # the weights
 
     def __init__(
         self, rows: Rows, targets: Floats, outputs: int, spent: "Batch | None" = None
@@ -48,7 +48,7 @@ class Batch(Struct):
         """``spent`` gives up its memory if that fits: fresh pages cost as much as a narrow row."""
         if len(rows) != len(targets):
             raise ValueError("rows and targets differ in length")
-        self.weights = self.half_widths = _NONE
+        self.weights, self.half_widths = NO_WEIGHTS, _NONE
         self.steps, self.issued = _NO_STEPS, _NOTHING_ISSUED
         self.rows, self.targets, self.order = rows, targets, _in_order(len(rows))
         if spent and spent.scores.shape == (outputs, len(rows)):
@@ -58,7 +58,10 @@ class Batch(Struct):
         self.scores, self.predictions, self.steady_scores = results
 
     def weight(self, i: int) -> float:
-        return self.weights[i] if len(self.weights) else 1.0
+        return self.weights[i, 0] if len(self.weights) else 1.0
+
+    def exposure(self, i: int) -> float:
+        return self.weights[i, 1] if len(self.weights) else 1.0
 
     def step(self, turn: int) -> int:
         return self.steps[turn] if len(self.steps) else BOTH
@@ -78,3 +81,8 @@ class Batch(Struct):
 @lru_cache(maxsize=2)
 def _in_order(rows: int) -> Integers:
     return np.arange(rows)
+
+
+def in_full(weights: Floats, rows: int) -> Floats:
+    """A batch's weights, spelt out even if all are 1."""
+    return weights if len(weights) else np.ones((rows, 2))

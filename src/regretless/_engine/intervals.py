@@ -126,7 +126,7 @@ def calibrate(intervals: Intervals, batch: Batch) -> None:
             batch.half_widths[i] = intervals.half_width(rows, i, model, batch.level)
         if share > 0 and intervals.rows:  # the first prediction had nothing to go by
             # With exposures the target is a rate, whose error falls as their square root.
-            units = math.sqrt(batch.weight(i)) if batch.are_exposures else 1.0
+            units = math.sqrt(batch.exposure(i))
             steady = intervals._loss.predict(batch.steady_scores[0, i])
             for model in range(2):
                 prediction = batch.predictions[0, i] if model == LIVE else steady

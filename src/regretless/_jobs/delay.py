@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from regretless._engine.batch import FIRST_NOTE, ISSUE, LEARN, Batch
+from regretless._engine.batch import FIRST_NOTE, ISSUE, LEARN, NO_WEIGHTS, Batch, in_full
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Arrays, Floats
 from regretless._jobs.targets import Classes
@@ -39,7 +39,7 @@ class Waiting:
     def __init__(self, delay: float) -> None:
         self._delay = delay
         self.rows = Rows(np.empty((0, 0)))
-        self.targets, self.weights, self.due = np.empty((3, 0))
+        self.targets, self.weights, self.due = np.empty(0), NO_WEIGHTS, np.empty(0)
         self.issued = np.empty((0, 0, 0))
         self.clock = -np.inf
 
@@ -64,8 +64,7 @@ class Waiting:
 
         rows = Rows.join([self.rows, new.rows], filler)
         batch = Batch(rows, np.concatenate([self.targets, new.targets]), len(new.scores))
-        weights = new.weights if len(new.weights) else np.ones(len(new.rows))
-        batch.weights = np.concatenate([self.weights, weights])
+        batch.weights = np.concatenate([self.weights, in_full(new.weights, len(new.rows))])
         batch.issued = np.zeros((len(new.scores), FIRST_NOTE + notes, len(rows)))
         if waiting:
             batch.issued[:, :, :waiting] = self.issued

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regretless._engine.batch import Batch
+from regretless._engine.batch import Batch, in_full
 from regretless._engine.readout import Readout
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Integers
@@ -25,7 +25,7 @@ def admit(model: Supervised, lesson: Lesson) -> Batch:
         sample = np.random.default_rng(0).permutation(np.flatnonzero(labelled))
         encoder.bins.assign(block.dense[sample], np.ones(len(sample), bool))
     batch = Batch(encoder.encode(block, whole, labelled), targets, model.classes.outputs)
-    batch.weights, batch.are_exposures = weights, lesson.exposures is not None
+    batch.weights = weights
     return batch
 
 
@@ -52,7 +52,7 @@ def _rehearse(
     count = min(len(order) // 5, _MOST_HELD_OUT) if len(order) >= _FEWEST_TO_SPLIT else 0
     held, taught = order[:count] if count else order, order[count:]
     rows, targets = batch.rows.take(held), batch.targets[held]
-    weights = batch.weights[held] if len(batch.weights) else np.ones(len(held))
+    weights = in_full(batch.weights, len(batch.rows))[held, 0]
     losses = np.empty(len(held))
     scores, predictions = np.empty((2, len(held), model.classes.outputs))
     loss = model.settings.loss_for(model.classes.outputs)

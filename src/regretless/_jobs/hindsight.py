@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from regretless import domains
+from regretless._engine.batch import in_full
 from regretless._engine.certificate import Certificate, StandardBall, certify
 from regretless._engine.ledger import LIVE
 from regretless._engine.objectives import Design, LinearObjective
@@ -16,7 +17,7 @@ from regretless._ground.struct import Floats, Integers
 from regretless._jobs import records
 from regretless._jobs.course import search
 from regretless._jobs.outcomes import Hindsight
-from regretless._jobs.report import _in_words
+from regretless._jobs.report import in_words
 from regretless._jobs.settings import _own_part
 from regretless._jobs.supervised import Lesson, Supervised, chunks
 from regretless._jobs.targets import Classes
@@ -41,7 +42,7 @@ def stretches(model: Supervised, lesson: Lesson) -> Iterator[Stretch]:
     """A lesson encoded as for predicting, so the model is unchanged."""
     _require_known(model, lesson.classes)
     targets, weights = lesson.weighted()
-    weights = weights if len(weights) else np.ones(len(targets))
+    weights = in_full(weights, len(targets))[:, 0]
     for part in chunks(lesson.block):
         rows = model.encoder.encode(lesson.block, part, np.zeros(part.stop - part.start, bool))
         yield Stretch(rows, targets[part], weights[part])
@@ -95,7 +96,7 @@ def hindsight(
         gap,
         weights if model.classifies else weights[0],
         intercept if model.classifies else float(intercept[0]),
-        _in_words(certificate, settings.fit_intercept, settings.recipe.by is not None),
+        in_words(certificate, settings.fit_intercept, settings.recipe.by is not None),
         found.passes,
         gap <= max(width, 1e-14 * found.value / weight),
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from regretless._engine.batch import Batch
+from regretless._engine.batch import Batch, in_full
 from regretless._ground.struct import Floats
 from regretless._jobs.supervised import Lesson, Supervised
 from regretless._jobs.targets import Classes
@@ -36,7 +36,6 @@ class Shuffler:
         self._runs: list[_Run] = []
         self._held: list[tuple[Rows, Floats, Floats]] = []
         self._held_classes, self._held_bytes = model.classes, 0
-        self._are_exposures = False
 
     def __enter__(self) -> Self:
         return self
@@ -52,10 +51,8 @@ class Shuffler:
         labelled = self._model.admit(lesson, targets)
         rows = self._model.encoder.encode(lesson.block, slice(0, len(targets)), labelled)
         kept = np.flatnonzero(labelled)
-        self._held.append(
-            (rows.take(kept), targets[kept], weights[kept] if len(weights) else np.ones(len(kept)))
-        )
-        self._held_classes, self._are_exposures = lesson.classes, lesson.exposures is not None
+        self._held.append((rows.take(kept), targets[kept], in_full(weights, len(targets))[kept]))
+        self._held_classes = lesson.classes
         self._held_bytes += rows.dense.nbytes + 12 * len(rows.slots) + 32 * len(rows)
 
     def learn(self, passes: int) -> Iterator[int]:
@@ -80,7 +77,7 @@ class Shuffler:
         rows, targets, weights = zip(*parts, strict=True)
         joined = Rows.join(list(rows), np.nan if self._model.encoder.flags_gaps else 0.0)
         batch = Batch(joined, np.concatenate(targets), self._model.classes.outputs)
-        batch.weights, batch.are_exposures = np.concatenate(weights), self._are_exposures
+        batch.weights = np.concatenate(weights)
         batch.order = self._random.permutation(len(joined))
         return batch
 

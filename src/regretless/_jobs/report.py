@@ -1,7 +1,6 @@
 """How a supervised run went."""
 
 import math
-import textwrap
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -12,10 +11,9 @@ from regretless._jobs.hints import collision_warning, hints
 from regretless._jobs.supervised import Supervised
 from regretless._jobs.targets import Label
 from regretless._jobs.weights import Influence, influences
+from regretless._jobs.wording import figure, wrap
 from regretless.domains import Domain
 from regretless.losses import Poisson
-
-_WIDTH = 80
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,26 +64,26 @@ class Report:
     def __repr__(self) -> str:
         classes = f", {len(self.classes)} classes" if self.classes else ""
         lines = [f"{self.task.capitalize()}: {self.rows:,} rows{classes}"]
-        lines += [line for text in self.warnings for line in _wrap(f"Warning: {text}")]
+        lines += [line for text in self.warnings for line in wrap(f"Warning: {text}")]
         if self.rows:
             lines += ["", "Each row predicted before it was learnt", *self._figures()]
-            lines += ["", "Regret", *_wrap(self._regret(), "  ")]
+            lines += ["", "Regret", *wrap(self._regret(), "  ")]
         if self.columns:
             lines += ["", "Columns that matter most (typical effect on the score)", *self._bars()]
         if self.hints:
-            lines += ["", "Hints", *(line for text in self.hints for line in _wrap(text, "  "))]
+            lines += ["", "Hints", *(line for text in self.hints for line in wrap(text, "  "))]
         return "\n".join(lines)
 
     def _figures(self) -> list[str]:
         figures = {
-            self.loss_name: _number(self.loss),
-            "  of the steady model": _number(self.steady_loss),
-            "  of the running mean": _number(self.baseline_loss),
+            self.loss_name: figure(self.loss),
+            "  of the steady model": figure(self.steady_loss),
+            "  of the running mean": figure(self.baseline_loss),
             "accuracy": None if self.accuracy is None else f"{self.accuracy:.2%}",
-            "AUC": _number(self.auc),
-            "RMSE": _number(self.rmse),
-            "MAE": _number(self.mae),
-            "Poisson deviance": _number(self.deviance),
+            "AUC": figure(self.auc),
+            "RMSE": figure(self.rmse),
+            "MAE": figure(self.mae),
+            "Poisson deviance": figure(self.deviance),
             "keys": self.keys and f"{self.keys:,}",
             "wild values clipped": f"{self.clipped:,}" if self.clipped else None,
             "passes (first shown)": str(self.passes) if self.passes > 1 else None,
@@ -95,7 +93,7 @@ class Report:
     def _regret(self) -> str:
         assert self.regret_at_most is not None
         size = "Exactly" if self.regret_is_exact else "At most"
-        text = f"{size} {_number(self.regret_at_most)} a row against {self.comparator}."
+        text = f"{size} {figure(self.regret_at_most)} a row against {self.comparator}."
         if self.regret_at_most < 0:
             return f"{text} Below zero, this run beat every one of them."
         if not self.regret_is_exact and self.regret_at_most == self.loss:
@@ -107,21 +105,11 @@ class Report:
         names = [printable(name)[:32] for name in names]
         width, top = max(map(len, names)), self.columns[0].importance
         return [
-            f"  {name:<{width}}  {_number(column.importance):>10} "
+            f"  {name:<{width}}  {figure(column.importance):>10} "
             f"{' ' if column.weight is None else '-' if column.weight < 0 else '+'} "
             f"{'#' * round(24 * column.importance / top)}".rstrip()
             for name, column in zip(names, self.columns, strict=True)
         ]
-
-
-def _wrap(text: str, indent: str = "") -> list[str]:
-    return textwrap.wrap(text, _WIDTH, initial_indent=indent, subsequent_indent="  ")
-
-
-def _number(value: float | None) -> str | None:
-    if value is None:
-        return None
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
 
 
 def report_on(model: Supervised, most_columns: int = 10) -> Report:
@@ -144,7 +132,7 @@ def report_on(model: Supervised, most_columns: int = 10) -> Report:
         baseline_loss=ledger.total(BASELINE) / weight,
         regret_at_most=certificate.regret / weight,
         regret_is_exact=certificate.exact,
-        comparator=_in_words(certificate, settings.fit_intercept, settings.recipe.by is not None),
+        comparator=in_words(certificate, settings.fit_intercept, settings.recipe.by is not None),
         accuracy=ledger.right / weight if classes else None,
         auc=ledger.auc() if classes and len(classes) == 2 else None,
         rmse=None if classes else math.sqrt(ledger.squared_error / weight),
@@ -161,7 +149,7 @@ def report_on(model: Supervised, most_columns: int = 10) -> Report:
     )
 
 
-def _in_words(certificate: Certificate, intercept: bool, keyed: bool) -> str:
+def in_words(certificate: Certificate, intercept: bool, keyed: bool) -> str:
     comparators = certificate.comparators
     best = "the best fixed linear model" + " shared by all keys" * keyed
     if isinstance(comparators, StandardBall):

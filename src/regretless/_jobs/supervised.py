@@ -5,7 +5,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from regretless._engine.batch import Batch
+from regretless._engine.batch import NO_WEIGHTS, Batch
 from regretless._engine.intervals import calibrate, level_for
 from regretless._engine.linear_loop import Stream, play, record
 from regretless._engine.readout import Readout
@@ -47,18 +47,18 @@ class Lesson(NamedTuple):
     exposures: Floats | None = None
 
     def weighted(self) -> tuple[Floats, Floats]:
-        """The targets and weights that the engine sees. A weight of 0 becomes a blank target.
+        """The targets and weights of a ``Batch``. A weight of 0 becomes a blank target.
 
         A count over an exposure is a rate, weighted by that exposure. For the Poisson loss that is
         the same as an offset of its logarithm.
         """
         if self.weights is None and self.exposures is None:
-            return self.targets, np.empty(0)
-        targets, weights = self.targets, 1.0 if self.weights is None else self.weights
-        if self.exposures is not None:
-            with np.errstate(all="ignore"):
-                targets, weights = targets / self.exposures, weights * self.exposures
-        return np.where(np.asarray(weights) > 0, targets, np.nan), np.asarray(weights)
+            return self.targets, NO_WEIGHTS
+        both = np.ones((len(self.targets), 2))
+        both *= 1.0 if self.exposures is None else self.exposures[:, None]
+        both[:, 0] *= 1.0 if self.weights is None else self.weights
+        rates = np.full(len(both), np.nan)
+        return np.divide(self.targets, both[:, 1], out=rates, where=both[:, 0] > 0), both
 
 
 class Supervised:
@@ -151,7 +151,7 @@ class Supervised:
                 rows = self.encoder.encode(block, part, labelled[part])
                 # The books may still be reading the last batch, but not the one before it.
                 batch, last = Batch(rows, targets[part], outputs, spent=last), batch
-                batch.weights, batch.are_exposures = weights[part], lesson.exposures is not None
+                batch.weights = weights[part]
                 if intervals:
                     batch.half_widths, batch.level = half_widths[part], level_for(intervals[0])
                 if self.waiting:
@@ -172,7 +172,7 @@ class Supervised:
     def _run_late(self, waiting: Waiting, batch: Batch, times: Floats | None, first: int) -> None:
         before, filler = len(waiting.rows), np.nan if self.encoder.flags_gaps else 0.0
         both = waiting.schedule(batch, times, self.stream.learner.notes, filler)
-        both.level, both.are_exposures = batch.level, batch.are_exposures
+        both.level = batch.level
         both.half_widths = np.empty(len(both.rows) if len(batch.half_widths) else 0)
         try:
             self.run(both, first - before)

@@ -1,12 +1,14 @@
-"""What the reports of blends, portfolios and bandits have in common."""
+"""What the reports have in common."""
 
 import math
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from regretless._ground.errors import printable
-from regretless._jobs.report import _number, _wrap
+
+_WIDTH = 80
 
 
 class Figures(ABC):
@@ -24,7 +26,7 @@ class Figures(ABC):
 
     def __repr__(self) -> str:
         title, *rest = self.lines()
-        warnings = [line for text in self.warnings for line in _wrap(f"Warning: {text}")]
+        warnings = [line for text in self.warnings for line in wrap(f"Warning: {text}")]
         return "\n".join(map(printable, [title, *warnings, *rest]))
 
 
@@ -40,9 +42,19 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
+def wrap(text: str, indent: str = "") -> list[str]:
+    return textwrap.wrap(text, _WIDTH, initial_indent=indent, subsequent_indent="  ")
+
+
+def figure(value: float | None) -> str | None:
+    if value is None:
+        return None
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
+
+
 def number(value: float | str | None) -> str:
     """A figure to four digits, or text as it is."""
-    return value if isinstance(value, str) else _number(value) or ""
+    return value if isinstance(value, str) else figure(value) or ""
 
 
 def section(title: str, figures: Mapping[str, float | str | None]) -> list[str]:
@@ -53,7 +65,7 @@ def section(title: str, figures: Mapping[str, float | str | None]) -> list[str]:
 
 def paragraph(title: str, *sentences: str) -> list[str]:
     """Wrapped text, with each sentence starting a line."""
-    return ["", title, *(line for text in sentences for line in _wrap(text, "  "))]
+    return ["", title, *(line for text in sentences for line in wrap(text, "  "))]
 
 
 def grid(headings: Sequence[str], rows: Sequence[Sequence[Any]], most: int = 12) -> list[str]:
