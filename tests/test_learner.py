@@ -44,6 +44,17 @@ def test_the_certificate_covers_the_regret_at_every_prefix():
     assert curve.regret[-1] > 1
 
 
+def test_the_certificate_is_exact_for_linear_losses():
+    losses = np.random.default_rng(0).normal(0.05, 1, (300, 4))
+    learner = rl.Learner(Simplex(), 4, Hedge())
+    played = learner.run("linear", losses, keep_plays=True)
+    exact = (np.vdot(played.plays, losses) - losses.sum(axis=0).min()) / 300
+    found = learner.hindsight("linear", losses)
+    figures = learner.report().regret_at_most, found.regret_at_least, found.regret_at_most
+    np.testing.assert_allclose(figures, exact)
+    np.testing.assert_allclose(learner.average, played.plays.mean(axis=0))
+
+
 @pytest.mark.parametrize(
     ("domain", "rule"),
     [

@@ -11,6 +11,7 @@ from solvers import least, mean_loss
 from streams import classification
 
 import regretless as rl
+from regretless._engine.duel import Duel, fight
 from regretless.domains import Ball, Box, Simplex, Space
 from regretless.losses import Logistic, Point
 from regretless.rules import OGD, Hedge
@@ -157,8 +158,12 @@ def test_a_game_brackets_the_value_of_the_linear_program(shape):
 def test_optimistic_hedge_closes_the_gap_at_the_promised_rate():
     for seed in range(5):
         A = np.random.default_rng(seed).choice([-1.0, 1.0], (40, 25))
-        rounds, gaps = rl.solve_game(A, 0, 3000, Hedge(0.5, optimism=1)).history.T
-        assert (gaps <= (2 * math.log(1000) + 1) / rounds).all()
+        rule = Hedge(0.5, optimism=1)
+        duel = Duel(A, *(rule.start(Simplex(), Simplex().centre(size)) for size in A.shape))
+        for rounds in (1, 10, 100, 3000):
+            fight(duel, rounds)
+            summed_gap = (duel.row_plays @ A).max() - (A @ duel.column_plays).min()
+            assert summed_gap <= 2 * math.log(1000) + 1
     assert not rl.solve_game(A, 1e-9, rounds=20).converged
     with pytest.raises(rl.InputError, match="row 1, column '0': nan"):
         rl.solve_game([[1], [np.nan]])

@@ -125,6 +125,14 @@ def test_online_newton_step_plays_the_textbook_and_keeps_its_logarithmic_bound()
     assert "if every loss is 0.125-exp-concave" in learner.report().bound_reason
 
 
+def test_online_newton_step_needs_no_settings_for_a_portfolio():
+    ratios = np.tile([[1, 2], [1, 0.5], [1, 0.6], [1, 1.3]], (500, 1))
+    curve = rl.Learner(Simplex(), 2, ONS()).trace(rl.losses.LogWealth(), ratios, points=10)
+    assert (curve.regret <= curve.bound).all()
+    assert curve.regret[-1] > 0
+    assert curve.bound[-1] < 1.5 * curve.bound[-2]  # a square root would rise by more
+
+
 def test_vaw_counts_the_coming_row_and_its_slack_is_known():
     random = np.random.default_rng(0)
     X, y = random.normal(size=(200, 4)), random.normal(size=200) + 1
