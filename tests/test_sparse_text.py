@@ -95,6 +95,22 @@ def test_numbers_are_read_as_python_reads_them():
         assert (abs(scanner.labels - expected) <= slack * np.spacing(abs(expected))).all()
 
 
+def test_a_word_is_a_number_exactly_when_python_says_so():
+    random = np.random.default_rng(1)
+    marks = np.array(list("0123456789" * 2 + "..eE+-/:"))
+    words = ["".join(random.choice(marks, size)) for size in random.integers(1, 24, 10_000)]
+    scanner = LibsvmScanner("\n".join(f"1 5:{word}" for word in words).encode())
+    for row, word in enumerate(words):
+        try:
+            expected = float(word)
+        except ValueError:
+            expected = np.inf
+        assert bool(scanner.faults[row, 0]) == np.isinf(expected), word
+        if np.isfinite(expected):
+            value = scanner.values[scanner.starts[row] : scanner.starts[row + 1]].sum()
+            assert abs(value - expected) <= 2 * np.spacing(abs(expected)), word
+
+
 def test_weights_tags_and_any_chunking(cli, monkeypatch):
     lines = [f"{row % 2} {1 + 8 * (row % 2)} 'id{row} |f same w{row % 7}\n" for row in range(600)]
     Path("a.vw").write_text("".join(lines))
