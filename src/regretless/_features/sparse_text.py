@@ -1,7 +1,5 @@
 """Compiled scanners for LIBSVM and Vowpal Wabbit text."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from regretless._features.columns import MOST_SPARSE_COLUMNS
@@ -29,7 +27,6 @@ _SPREAD = 0x2545F4914F6CDD1D
 class Scanner(Cursor):
     """One block's rows. Row ``i`` has ``values[e]`` at ``keys[e]``, from ``e = starts[i]``."""
 
-    shortest_entry: ClassVar[int]  # in bytes, with the space after it
     line_ends: Integers
     rows: int
     lines: Integers  # of each row, from 0
@@ -48,7 +45,8 @@ class Scanner(Cursor):
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
         self.line_ends = np.flatnonzero(self.text == _FEED)
-        rows, entries = len(self.line_ends), len(data) // self.shortest_entry + 2
+        # Every entry but the very first comes after a space or a line feed.
+        rows, entries = len(self.line_ends), np.count_nonzero(self.text <= _SPACE)
         longest = int(np.diff(self.line_ends, prepend=-1).max())
         self.lines, self.starts = np.empty(rows, np.int64), np.zeros(rows + 1, np.int64)
         self.labels, self.weights = np.full(rows, np.nan), np.ones(rows)
@@ -106,8 +104,6 @@ def _scan(scanner: Scanner) -> None:
 class LibsvmScanner(Scanner):
     """``LABEL qid:N INDEX:VALUE ... # comment``, where any part may be absent."""
 
-    shortest_entry: ClassVar[int] = 4
-
     def is_blank(self, at: int) -> bool:
         return self.text[at] == _FEED or self.text[at] == _HASH
 
@@ -147,8 +143,6 @@ class VowpalWabbitScanner(Scanner):
 
     A feature's key is that of a column called ``SPACE^NAME``, or ``NAME`` if it has no namespace.
     """
-
-    shortest_entry: ClassVar[int] = 2
 
     def is_blank(self, at: int) -> bool:
         return self.text[at] == _FEED
