@@ -68,8 +68,8 @@ def infer_format(column: pl.Series, order: str | None = None) -> str | None:
     'dmy'
     """
     present = trimmed(column.head(_SAMPLE_ROWS)).drop_nulls()
-    first = present.head(100)
-    if 2 * first.str.contains(_ROUGHLY).sum() <= len(first):  # spares most columns all that follows
+    top = present.head(100)
+    if 2 * top.str.contains(_ROUGHLY).sum() <= len(top):  # spares most columns all that follows
         return None
     values = present.unique(maintain_order=True)
     if values.str.contains(r"^(?:\d\.\d\d?|\d\d\.\d)\.\d\d?$").any():
