@@ -56,7 +56,7 @@ def _text(form):
 
 def _use(file, model, options):
     learn.run([file], options, Request("y"), model, Path("p.csv"), quiet=True)
-    predict.run([file], options, model, [], live=False, quiet=True)
+    predict.run([file], options, model, [], wanted=predict.Wanted(False, None, False), quiet=True)
 
 
 def _try_text(form, chance):

@@ -143,7 +143,7 @@ def test_the_command_line_gives_the_same_bracket(cli):
     assert report["hindsight"]["regret_at_least"] == pytest.approx(expected.regret_at_least)
     assert report["hindsight"]["regret_at_most"] < report["regret_at_most"]
     assert "Regret in hindsight" in cli(*learn).out
-    assert "cannot resume" in cli(*learn, "--model", "m.rgl").err
+    assert "a new --model" in cli(*learn, "--model", "m.rgl").err
     assert "not a pipe" in cli("learn", "-", *learn[2:]).err
 
 

@@ -79,7 +79,7 @@ def _match(table: Table, names: Sequence[str]) -> dict[str, str]:
 
 def model_kinds(table: Table, model: Supervised) -> dict[str, Kind]:
     """The table's names for a model's columns, with their stored kinds."""
-    _require_sound(model.source)
+    require_sound(model.source)
     columns = model.encoder.columns
     if columns is None:
         raise InputError("this model has learnt nothing, so it has no columns")
@@ -109,7 +109,7 @@ def model_kinds(table: Table, model: Supervised) -> dict[str, Kind]:
     return kinds | {own: "number" if name in numeric else "text" for name, own in found.items()}
 
 
-def _require_sound(source: dict[str, Any]) -> None:
+def require_sound(source: dict[str, Any]) -> None:
     """A model's record of how its file was read holds only names."""
     shapes = {
         "target": str,

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from regretless._cli.plan import require_sound
 from regretless._cli.terminal import describe_columns
 from regretless._features.columns import Columns
 from regretless._ground import archive
@@ -24,6 +25,7 @@ def run(path: Path, as_json: bool) -> None:
         print(json.dumps(model.report().to_dict()) if as_json else model.report())
         return
     if not as_json:
+        require_sound(model.source)
         columns, source = model.encoder.columns or Columns("table"), model.source
         empty = [name for name in columns.names if name not in columns.required]
         text = [name for name in columns.required if name not in columns.numeric]

@@ -55,6 +55,7 @@ class Ledger(Struct):
             self.right += weight * loss.is_right(scores, LIVE, target)
             if loss.outputs(scores) == 1:
                 squashed = scores[0, LIVE] / (1 + abs(scores[0, LIVE]))
+                squashed = squashed if abs(squashed) <= 1 else 0.0  # NaN would index anywhere
                 place = int((1 + squashed) * (_BINS - 1) / 2 + 0.5)
                 self.histogram[int(target > 0), place] += weight
         else:
@@ -95,6 +96,12 @@ class Ledger(Struct):
             self.observed[k] += weight * loss.observed(target, k)
             if not loss.is_log_loss:
                 self._scores[k, BASELINE] = loss.link(self._predictions[k, BASELINE])
+
+    def is_sound(self) -> bool:
+        """Whether figures from a file could have come from real rows."""
+        counts = np.array([self.rows, self.weight, self.squared_error, *self.histogram.flat])
+        has_weight = (self.weight > 0) == (self.rows > 0)
+        return bool(has_weight and (counts >= 0).all() and (self.likelihoods > 0).all())
 
     def total(self, model: int) -> float:
         """The summed loss of the ``LIVE``, ``STEADY`` or ``BASELINE`` predictions."""

@@ -177,7 +177,7 @@ class Encoder:
             self.adopt(Columns.from_facts(facts["columns"]), None)
         self.began_missing = [bool(flag) for flag in facts["began_missing"]]
         self.has_learnt = bool(facts["has_learnt"])
-        self.features = [(column, label) for column, label in facts["features"]]
+        self.features = [(str(column), label) for column, label in facts["features"]]
         self.groups = Groups(arrays["groups"].astype(np.int64).ravel())
         self.bins.restore(arrays, "bins.")
         self.vocabulary.restore(arrays, "vocabulary.")

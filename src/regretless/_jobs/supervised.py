@@ -331,7 +331,11 @@ class Supervised:
         self.encoder.restore(facts["encoder"], arrays)
         self._shape = self.encoder.shape(self.classes.outputs)
         self.restart()
+        has_no_gram = self.stream.evidence.too_wide
         self.stream.restore(arrays, "stream.")
+        self.stream.evidence.too_wide |= has_no_gram
+        if not self.stream.ledger.is_sound():
+            raise InputError("its record of losses is impossible")
         if self.waiting:
             labels = set(self.classes.targets.values()) if self.classifies else None
             self.waiting.restore(arrays, self._shape, labels)
