@@ -59,6 +59,8 @@ class Settings:
         hash_bits: Any = None,
     ) -> "Settings":
         """Fill in defaults, and refuse by name what cannot work together."""
+        if task not in ("classification", "regression"):
+            raise InputError(f"{quoted(task)} is not a task")
         if loss is None:
             loss = losses.Logistic() if task == "classification" else losses.Squared()
         loss = _own_part(loss, losses, losses.Loss)
