@@ -4,12 +4,13 @@ import json
 import re
 import tracemalloc
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
-from river import linear_model, optim
+from river import linear_model, optim, preprocessing
 
 import regretless as rl
 from benchmarks import files, inputs
@@ -32,17 +33,19 @@ def by_key(scale):
     def ours():
         played["by"] = rl.Regressor(by="key").learn(frame, y)
 
-    def theirs():
-        """The columns are standardised already, so River is spared its scaler."""
-        models = defaultdict(
-            lambda: linear_model.LinearRegression(optim.SGD(0.04), intercept_lr=0.04)
-        )
+    def linear():
+        return linear_model.LinearRegression(optim.SGD(0.04), intercept_lr=0.04)
+
+    def theirs(make=linear):
+        models = defaultdict(make)
         played["River"] = predictions = []
         for own, x, target in zip(key.tolist(), rows, y.tolist(), strict=True):
             predictions.append(models[own].predict_one(x))
             models[own].learn_one(x, target)
 
-    we, they = fastest(ours, theirs, rounds=2)
+    # These columns happen to be standardised, so River can also run without its scaler.
+    scaled = partial(theirs, lambda: preprocessing.StandardScaler() | linear())
+    we, with_scaler, they = fastest(ours, scaled, theirs, rounds=2)
     tracemalloc.start()
     ours()
     peak = tracemalloc.get_traced_memory()[1] / 1e6
@@ -50,11 +53,21 @@ def by_key(scale):
     losses = (played["by"], rl.Regressor().learn(X, y), played["River"])
     row = table(
         f"{keys:,} keys of 20 rows and 5 columns",
-        *("by", "a dict of River models", "ratio", "peak allocation"),
+        *(
+            "by",
+            "River's scaler + model each",
+            "ratio",
+            "its bare model each",
+            "ratio",
+            "peak allocation",
+        ),
         "squared error: by, one model, River",
     )
     errors = ", ".join(f"{np.mean((own - y) ** 2):.2f}" for own in losses)
-    row(f"{we:.3f} s", f"{they:.2f} s", f"{they / we:.0f}x", f"{peak:.0f} MB", errors)
+    peers = [
+        text for peer in (with_scaler, they) for text in (f"{peer:.2f} s", f"{peer / we:.0f}x")
+    ]
+    row(f"{we:.3f} s", *peers, f"{peak:.0f} MB", errors)
 
 
 def all_pairs(scale):

@@ -14,20 +14,21 @@ class Groups:
     def __init__(self, keys: Integers | None = None) -> None:
         #: The hashes of the keys seen, in order of appearance.
         self.keys = np.empty(0, np.int64) if keys is None else keys
-        self._index()
-
-    def _index(self) -> None:
-        self._numbers = self.keys.argsort()
-        self._sorted = self.keys[self._numbers]
+        if len(np.unique(self.keys)) < len(self.keys):
+            raise InputError("its keys repeat")
 
     def capacity(self) -> int:
         return 1 << max(len(self.keys) - 1, 15).bit_length()
 
     def find(self, keys: Integers) -> Integers:
-        if not len(self.keys):
-            return np.full(len(keys), UNSEEN)
-        places = np.searchsorted(self._sorted[:-1], keys)
-        return np.where(self._sorted[places] == keys, self._numbers[places], UNSEEN)
+        import polars as pl  # keys come only from tables, so it is loaded already
+
+        numbers = np.arange(len(self.keys))
+        return (
+            pl.Series(keys)
+            .replace_strict(self.keys, numbers, default=UNSEEN)
+            .to_numpy(writable=True)
+        )
 
     def require_room(self, keys: Integers) -> None:
         if len(self.keys) + len(keys) > MOST_GROUPS:
@@ -37,10 +38,13 @@ class Groups:
 
     def assign(self, keys: Integers, teaches: Mask) -> Integers:
         """Each row's group. Only rows that teach add one, and a blank key has none."""
+        import polars as pl
+
         numbers = self.find(keys)
         new = keys[(numbers == UNSEEN) & teaches & (keys != NO_KEY)]
         if not len(new):
             return numbers
-        self.keys = np.concatenate([self.keys, new[np.sort(np.unique(new, return_index=True)[1])]])
-        self._index()
+        self.keys = np.concatenate(
+            [self.keys, pl.Series(new).unique(maintain_order=True).to_numpy()]
+        )
         return self.find(keys)
