@@ -89,12 +89,14 @@ def test_invest_agrees_with_the_library_and_resumes(cli):
         ("invest m.csv --ratios", "look like prices"),
         ("invest ratios.csv --prices", "look like price ratios"),
         ("invest backwards.csv --prices", "run backwards"),
+        ("invest american.csv --prices", "run backwards"),
     ],
 )
 def test_a_mistake_is_named_and_changes_no_file(cli, arguments, message):
     cli("blend", "f.csv", "--target", "y", "--model", "b.rgl")
     Path("bad.csv").write_text("a,b,y\n1,2,3\ninf,2,3\n")
     pl.DataFrame(ratios()).write_csv("ratios.csv"), MARKET.reverse().write_csv("backwards.csv")
+    MARKET.reverse().write_csv("american.csv", date_format="%m/%d/%Y")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     outcome = cli(*arguments.split())
     assert (outcome.code, outcome.out) == (2, "")
@@ -108,6 +110,9 @@ def test_plots_keep_names_literal(cli):
     assert "$\\c$" in Path("b.svg").read_text()
     assert cli("invest", "m.csv", "--prices", "--plot", "i.svg").code == 0
     assert "best rebalanced" in Path("i.svg").read_text()
+    pl.DataFrame({"a": [1.9, 1.2] * 20}).write_csv("boom.csv")  # which needs a log scale
+    assert cli("invest", "boom.csv", "--ratios", "--no-check", "--plot", "i.svg").code == 0
+    assert "<!-- 10000 -->" in Path("i.svg").read_text()
     assert "mathdefault" not in Path("i.svg").read_text()
 
 

@@ -34,7 +34,7 @@ def rows_for(detector):
 
 
 def fingerprint(detector):
-    facts, arrays = detector._started()._state()
+    facts, arrays = detector._started().__getstate__()
     facts["encoder"]["columns"].pop("source"), facts["encoder"]["columns"].pop("names")
     return facts, {name: array.tobytes() for name, array in arrays.items()}
 

@@ -138,5 +138,5 @@ def test_behind_a_live_pipe_an_incident_is_announced_as_it_opens_and_stopping_sa
         deadline.cancel()
         assert "[still open]" in process.stdout.read()
     assert opened.startswith(f"{TABLE['when'][1200]},,")
-    assert process.returncode == 0
+    assert process.returncode == 128 + signal.SIGTERM
     assert rl.load("m.rgl").report().rows == 1203

@@ -1,24 +1,26 @@
 """``regretless blend``."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from regretless import losses, rules
 from regretless._cli import mixing
-from regretless._cli.mixing import MOST_KEPT_CELLS, Outputs, Trace
+from regretless._cli.journal import Journal
+from regretless._cli.mixing import Replay, Trace
 from regretless._cli.plan import _part, _target, find_columns
-from regretless._cli.terminal import Progress, note
+from regretless._cli.reported_run import Outputs, ReportedRun, ignored_columns
+from regretless._cli.terminal import note
 from regretless._ground.errors import InputError, quoted
-from regretless._ground.threads import ahead
 from regretless._jobs.blend.blender import Blender
-from regretless._jobs.blend.lessons import implausible
-from regretless._jobs.numeric import read_numbers
-from regretless._jobs.targets import numeric_targets
+from regretless._jobs.blend.lessons import Lesson, implausible, prepare
+from regretless._jobs.blend.report import BlendReport
+from regretless._jobs.numeric import Numbers
 from regretless._plots.experts import plot_weights
-from regretless._readers import Kind, ReadOptions, Table, open_table
-from regretless._readers.table import located
+from regretless._readers import Chunk, Kind, ReadOptions, Table
 
 
 class Request(NamedTuple):
@@ -36,54 +38,60 @@ class Request(NamedTuple):
     check: bool
 
 
-def run(file: str, options: ReadOptions, request: Request, outputs: Outputs) -> None:
-    """Outputs are drafts until the whole file has been learnt, so a failure changes nothing."""
-    resumed = outputs.resumed(file, "--predictions", Blender)
-    with outputs.drafts() as (model_draft, out), open_table(file, options) as table:
-        blender = _blender(table, request, resumed)
-        target, experts = _columns(table, request, blender)
-        keys, keep = _key_column(blender), find_columns(table, request.keep)
+def run(files: Sequence[str], options: ReadOptions, request: Request, outputs: Outputs) -> None:
+    with ReportedRun(Blender, files, options, request, outputs).opened() as run:
+        table, resumed = run.table, run.resumed
+        blender = _blender(table, request, resumed.job if resumed else None)
+        keys, journal = _key_column(blender), resumed or Journal(blender)
         if keys and outputs.plot:
             raise InputError("--plot draws one set of weights, so it cannot go with --by")
-        trace, rereads = Trace(), not (resumed or blender.settings.loss.is_squared_error)
-        kept: list[pl.DataFrame] = []
-        with Progress(table, outputs.quiet) as progress:
-            for chunk in ahead(table.chunks(keep)):
-                frame, weighs = chunk.frame, bool(request.weights or outputs.plot)
-                with located(chunk.locate):
-                    if not progress.rows:
-                        experts = _screen(frame, target, experts, blender, request.check)
-                        _announce(table, blender, target, experts, outputs.quiet)
-                    result = blender.learn(
-                        mixing.select(frame, experts + keys), frame[target], None, weighs
-                    )
-                predictions, weights = result if weighs else (result, result[:0])
-                if out:
-                    columns = [
-                        *(chunk.verbatim[n] for n in keep),
-                        pl.Series("prediction", predictions),
-                    ]
-                    if request.weights:
-                        columns += mixing.weight_columns(blender.experts_, weights)
-                    mixing.write_rows(out, columns)
+        target, experts = _columns(table, request, blender)
+        keep = find_columns(table, request.keep)
+        _announce(table, blender, target, experts, outputs.quiet)
+        trace = journal.page(Trace())
+        replay = journal.page(Replay(not (resumed or blender.settings.loss.is_squared_error)))
+        known, weighs = blender.experts_, bool(request.weights or outputs.plot)
+        shown = list(dict.fromkeys([*known, *experts])) if request.weights else []
+
+        def check(chunk: Chunk) -> Lesson:
+            forecasts = mixing.select(chunk.frame, experts + keys)
+            return prepare(blender.settings, known, forecasts, chunk.frame[target])
+
+        for chunk, lesson in run.chunks(journal, check, verbatim=keep):
+            predictions, weights = np.empty(0), np.empty((0, len(shown)))
+            if lesson is not None:
+                result = blender._learn(lesson, weighs)
+                predictions, weights = result if weighs else (result, weights)
                 if outputs.plot:
                     trace.add(weights)
-                progress.advance(len(frame))
-                rereads &= progress.rows * len(experts) <= MOST_KEPT_CELLS
-                kept = [*kept, frame] if rereads else []
-        whole = pl.concat(kept) if kept else None
-        report = (
-            blender.report()
-            if whole is None
-            else blender.hindsight(mixing.select(whole, experts + keys), whole[target])
-        )
-        if not (report.rows and progress.rows):
+                if replay.is_whole:
+                    replay.add(lesson.forecasts.values, lesson.targets, _places(blender, lesson))
+            if outputs.table:
+                rows = mixing.answer_rows(chunk, "prediction", predictions, shown, weights)
+                run.write(outputs.option, rows)
+        report = _report(blender, replay)
+        if not (report.rows and (run.rows or run.passes_rows)):
             raise InputError("there is no row with both a target and a forecast to learn from")
-        if outputs.plot:
-            plot_weights(outputs.plot, trace.kept, blender.experts_, trace.rows)
-        if model_draft:
-            blender._write(model_draft)
-    outputs.print(report)
+        if path := run.plot_path(has_rows=trace.rows > 0):
+            plot_weights(path, trace.kept, blender.experts_, trace.rows)
+        run.conclude = partial(outputs.print, report)
+
+
+def _places(blender: Blender, lesson: Lesson) -> Any:
+    """Of each row's key among the blender's."""
+    if lesson.keys is None:
+        return np.zeros(len(lesson.forecasts.values))
+    places = {key: place for place, key in enumerate(blender.keys_)}
+    return np.array([places[key] for key in lesson.keys.distinct])[lesson.keys.codes]
+
+
+def _report(blender: Blender, replay: Replay) -> BlendReport:
+    if (rows := replay.rows()) is None:
+        return blender.report()
+    columns = [pl.Series(name, rows[:, place]) for place, name in enumerate(blender.experts_)]
+    for name in _key_column(blender):
+        columns.append(pl.Series(name, blender.keys_).gather(rows[:, -1].astype(int)))
+    return blender.hindsight(pl.DataFrame(columns), rows[:, -2])
 
 
 def _key_column(blender: Blender) -> list[str]:
@@ -91,6 +99,9 @@ def _key_column(blender: Blender) -> list[str]:
 
 
 def _blender(table: Table, request: Request, resumed: Blender | None) -> Blender:
+    if resumed:
+        own = [*resumed.experts_, *_key_column(resumed), resumed.source.get("target", "")]
+        mixing.adopt_spellings(table, own + resumed.source.get("ignored", []))
     loss = _part("logistic" if request.loss == "log" else request.loss, losses)
     rule, by = _part(request.rule, rules), find_columns(table, [request.by] if request.by else [])
     if len(by) > 1:
@@ -124,31 +135,31 @@ def _columns(table: Table, request: Request, blender: Blender) -> tuple[str, lis
     for name in keys:
         if name == target or name not in table.names:
             raise InputError(f"--by needs the column {quoted(name)}, apart from the target")
-    asked = find_columns(table, request.ignore)
+    asked = ignored_columns(table, request.ignore)
     ignored = [name for name in source.get("ignored", []) + asked if name != target]
     names = [name for name in table.names if name not in (target, *keys, *ignored)]
     experts = mixing.numeric_columns(table, names, blender.experts_)
     if not experts:
         raise InputError("there is no column of forecasts, besides the target")
+    if request.check:
+        suspects = _suspects(table, target, experts, blender)
+        experts, ignored = [name for name in experts if name not in suspects], ignored + suspects
     kinds: dict[str, Kind] = dict.fromkeys([*experts, target], "number")
     table.expect(kinds | dict.fromkeys(keys, "text"))
     # An expert ignored now is only absent, and may come back.
     lasting = [name for name in dict.fromkeys(ignored) if name not in blender.experts_]
-    blender.source = {"target": target, "ignored": lasting, "width": len(table.names)}
+    source.update(target=target, ignored=lasting, width=len(table.names))
     return target, experts
 
 
-def _screen(
-    frame: pl.DataFrame, target: str, experts: list[str], blender: Blender, check: bool
-) -> list[str]:
-    """The experts, less any newcomer that looks like a date or an ID."""
-    numbers = read_numbers(mixing.select(frame, experts), (), "forecasts")
-    suspects = implausible(numbers, numeric_targets(frame[target], -float("inf"))) if check else {}
-    for name, reason in suspects.items():
-        if name not in blender.experts_:
-            mixing.leave_out(name, f"{reason}. Give --no-check to blend it")
-            blender.source["ignored"].append(name)
-    return [name for name in experts if name not in blender.source["ignored"]]
+def _suspects(table: Table, target: str, experts: list[str], blender: Blender) -> list[str]:
+    """The newcomers that look like dates or IDs."""
+    values = mixing.first_rows(table, [*experts, target]).values
+    reasons = implausible(Numbers(tuple(experts), values[:, :-1]), values[:, -1])
+    suspects = [name for name in reasons if name not in blender.experts_]
+    for name in suspects:
+        mixing.leave_out(name, f"{reasons[name]}. Give --no-check to blend it")
+    return suspects
 
 
 def _announce(table: Table, blender: Blender, target: str, experts: list[str], quiet: bool) -> None:

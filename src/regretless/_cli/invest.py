@@ -1,6 +1,8 @@
 """``regretless invest``."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,18 +11,17 @@ import polars as pl
 
 from regretless import rules
 from regretless._cli import mixing
-from regretless._cli.mixing import MOST_KEPT_CELLS, Outputs, Trace
+from regretless._cli.journal import Journal
+from regretless._cli.mixing import Replay, Trace
 from regretless._cli.plan import _part, find_columns
-from regretless._cli.terminal import Progress, note
+from regretless._cli.reported_run import Outputs, ReportedRun, ignored_columns
+from regretless._cli.terminal import note
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Floats
-from regretless._ground.threads import ahead
-from regretless._jobs.numeric import read_numbers
-from regretless._jobs.portfolio.portfolio import Portfolio
+from regretless._jobs.portfolio.portfolio import Portfolio, Quotes
 from regretless._jobs.portfolio.prices import counters
 from regretless._plots.experts import plot_wealth
-from regretless._readers import Kind, ReadOptions, Table, open_table
-from regretless._readers.table import located
+from regretless._readers import Chunk, Kind, ReadOptions, Table
 
 
 class Request(NamedTuple):
@@ -35,12 +36,17 @@ class Request(NamedTuple):
     check: bool
 
 
-def run(file: str, options: ReadOptions, request: Request, outputs: Outputs) -> None:
-    """Outputs are drafts until the whole file has been learnt, so a failure changes nothing."""
-    resumed = outputs.resumed(file, "--allocations", Portfolio)
-    portfolio = _portfolio(request, resumed)
-    learn = portfolio.learn_prices if request.prices else portfolio.learn
-    with outputs.drafts() as (model_draft, out), open_table(file, options) as table:
+@dataclass
+class _Tally:
+    gaps: int = 0
+    #: Each period's, if there is to be a plot.
+    growths: list[Floats] = field(default_factory=list)
+
+
+def run(files: Sequence[str], options: ReadOptions, request: Request, outputs: Outputs) -> None:
+    with ReportedRun(Portfolio, files, options, request, outputs).opened() as run:
+        table, resumed = run.table, run.resumed
+        portfolio = _portfolio(request, resumed.job if resumed else None)
         assets, keep = _assets(table, request, portfolio), find_columns(table, request.keep)
         if not outputs.quiet:
             note(f"File:    {', '.join(table.notes)}")
@@ -48,40 +54,49 @@ def run(file: str, options: ReadOptions, request: Request, outputs: Outputs) -> 
                 note(f"Model:   resumed after {portfolio.report().rows:,} periods")
             note(f"Rule:    {portfolio.rule}")
             note("")
-        trace, rereads, gaps = Trace(), not resumed, 0
-        kept: list[pl.DataFrame] = []
-        curve: list[Floats] = []
-        with Progress(table, outputs.quiet) as progress:
-            for chunk in ahead(table.chunks(keep)):
-                with located(chunk.locate):
-                    if request.check and not portfolio.assets_:
-                        assets = _without_counters(chunk.frame, assets, portfolio.source["ignored"])
-                    frame = mixing.select(chunk.frame, assets)
-                    growths, weights = learn(frame, return_weights=True)
-                if out:  # the first row of prices is no period
-                    copied = [chunk.verbatim[name].tail(len(growths)) for name in keep]
-                    held = mixing.weight_columns(portfolio.assets_, weights)
-                    mixing.write_rows(out, [*copied, pl.Series("growth", growths), *held])
-                if outputs.plot:
-                    trace.add(weights)
-                    curve.append(growths)
-                gaps += sum(column.fill_nan(None).null_count() for column in frame.cast(pl.Float64))
-                progress.advance(len(frame))
-                rereads &= progress.rows * len(assets) <= MOST_KEPT_CELLS
-                kept = [*kept, frame] if rereads else []
-        if not (progress.rows and portfolio.report().rows):
+        journal, names = resumed or Journal(portfolio), portfolio.assets_ or assets
+        trace, tally = journal.page(Trace()), journal.page(_Tally())
+        replay = journal.page(Replay(not resumed))
+
+        def check(_chunk: Chunk, frame: pl.DataFrame) -> Quotes:
+            return portfolio._quotes(frame, request.prices)
+
+        for chunk, quotes in run.chunks(
+            journal, lambda chunk: mixing.select(chunk.frame, assets), check, keep
+        ):
+            growths, weights = np.empty(0), np.empty((0, len(names)))
+            if quotes is not None:
+                growths, weights = portfolio._trade(quotes, keep=True)
+                tally.gaps += int(np.isnan(quotes.given.values).sum())
+                replay.add(quotes.given.values)
+            if outputs.table:
+                run.write(outputs.option, _allocations(chunk, growths, names, weights))
+            if outputs.plot:
+                trace.add(weights)
+                tally.growths.append(growths)
+        if not (portfolio.report().rows and (run.rows or run.passes_rows)):
             raise InputError("there is no period to invest in. Prices need two rows")
-        if gaps:
-            note(f"Gaps:    {gaps:,} blank cells were taken as a price that did not move.")
-        rows = {"prices" if request.prices else "ratios": pl.concat(kept)} if kept else {}
+        if tally.gaps:
+            note(f"Gaps:    {tally.gaps:,} blank cells were taken as a price that did not move.")
+        whole = replay.rows()
+        rows = {} if whole is None else {"prices" if request.prices else "ratios": whole}
         best = portfolio.hindsight(**rows) if rows else None
-        if outputs.plot:
-            _plot(
-                outputs.plot, portfolio, np.concatenate(curve), trace, rows, best and best.weights
-            )
-        if model_draft:
-            portfolio._write(model_draft)
-    outputs.print(portfolio.report(best))
+        if path := run.plot_path(has_rows=trace.rows > 0):
+            curve = np.concatenate(tally.growths)
+            _plot(path, portfolio, curve, trace, rows, best and best.weights)
+        run.conclude = partial(outputs.print, portfolio.report(best))
+
+
+def _allocations(
+    chunk: Chunk, growths: Floats, names: Sequence[str], weights: Floats
+) -> pl.DataFrame:
+    """The first row of prices is no period, and so has no line."""
+    if len(growths) == len(chunk.frame):
+        return mixing.answer_rows(chunk, "growth", growths, names, weights)
+    growths, weights = (np.insert(own, 0, np.nan, axis=0) for own in (growths, weights))
+    lines = mixing.answer_rows(chunk, "growth", growths, names, weights)
+    first = int(chunk.sifted.kept[0]) if chunk.sifted else 0
+    return pl.concat([lines[:first], lines[first + 1 :]])
 
 
 def _rule(typed: str | None) -> Any:
@@ -118,36 +133,36 @@ def _portfolio(request: Request, resumed: Portfolio | None) -> Portfolio:
 
 def _assets(table: Table, request: Request, portfolio: Portfolio) -> list[str]:
     """The numeric columns, which the table is then told to expect."""
-    ignored = list(
-        dict.fromkeys(portfolio.source.get("ignored", []) + find_columns(table, request.ignore))
-    )
+    earlier = portfolio.source.get("ignored", [])
+    mixing.adopt_spellings(table, [*portfolio.assets_, *earlier])
+    ignored = list(dict.fromkeys(earlier + ignored_columns(table, request.ignore)))
     names = [name for name in table.names if name not in ignored]
     assets = mixing.numeric_columns(table, names, portfolio.assets_)
+    if request.check and assets and not portfolio.assets_:
+        for name in counters(mixing.first_rows(table, assets)):
+            mixing.leave_out(name, "looks like a date or an ID. Give --no-check to invest in it")
+            ignored.append(name)
+            assets.remove(name)
     if not assets:
         raise InputError("there is no column of numbers to invest in")
     if request.check:
         _require_oldest_first(table, [name for name in table.names if name not in assets])
     kinds: dict[str, Kind] = dict.fromkeys(assets, "number")
     table.expect(kinds)
-    portfolio.source = {"prices": request.prices, "ignored": ignored}
+    portfolio.source.update(prices=request.prices, ignored=ignored)
     return assets
 
 
 def _require_oldest_first(table: Table, others: Sequence[str]) -> None:
     """Many sources list the newest price first, and a run through those would go back in time."""
     for name in others:
+        table.dates[name] = None  # so that they come year first, however they are written
         table.expect({name: "text"})
         texts = table.sample(name).cast(pl.String).drop_nulls()
+        del table.dates[name]
         are_dates = len(texts) > 1 and texts.str.contains(r"^\d{4}[-/]\d\d[-/]\d\d").all()
         if are_dates and texts.is_sorted(descending=True) and texts[0] != texts[-1]:
             raise InputError(f"the dates in {quoted(name)} run backwards. Put the oldest row first")
-
-
-def _without_counters(frame: pl.DataFrame, assets: list[str], ignored: list[str]) -> list[str]:
-    for name in counters(read_numbers(mixing.select(frame, assets), (), "prices")):
-        mixing.leave_out(name, "looks like a date or an ID. Give --no-check to invest in it")
-        ignored.append(name)
-    return [name for name in assets if name not in ignored]
 
 
 def _plot(

@@ -1,62 +1,22 @@
-"""What ``blend`` and ``invest`` share: their files, their columns and their memory of a run."""
+"""What ``blend`` and ``invest`` share: their columns, and their memory of a run."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import IO, Any, NamedTuple, TypeVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from regretless._cli.output import require_separate, write_csv
 from regretless._cli.terminal import note
 from regretless._features.columns import require_distinct
-from regretless._ground import archive
 from regretless._ground.errors import InputError, quoted
-from regretless._ground.files import replacing
 from regretless._ground.struct import Floats
-from regretless._jobs.saved import Saved
-from regretless._jobs.wording import Figures
-from regretless._plots.canvas import check_plot
-from regretless._readers import Table
-
-Job = TypeVar("Job", bound=Saved)
+from regretless._jobs.numeric import Numbers
+from regretless._readers import Chunk, Table
 
 #: The most that a run keeps in memory, to find the best fixed weights afterwards.
-MOST_KEPT_CELLS = 10_000_000
+_MOST_KEPT_CELLS = 10_000_000
 _MOST_PLOTTED_ROWS = 8000
-
-
-class Outputs(NamedTuple):
-    model: Path | None
-    table: Path | None
-    plot: Path | None
-    as_json: bool
-    quiet: bool
-
-    def resumed(self, file: str, table_option: str, job: type[Job]) -> Job | None:
-        """Check the paths, and open the model if it exists."""
-        paths = {"--model": self.model, table_option: self.table, "--plot": self.plot}
-        require_separate({"FILE": file, **paths})
-        if self.plot:
-            check_plot(self.plot)
-        return (
-            archive.read(self.model, job.from_archive)
-            if self.model and self.model.exists()
-            else None
-        )
-
-    @contextmanager
-    def drafts(self) -> Iterator[list[IO[bytes] | None]]:
-        """Of the model and the table. They replace their files only if the block succeeds."""
-        with ExitStack() as stack:
-            yield [
-                stack.enter_context(replacing(p)) if p else None for p in (self.model, self.table)
-            ]
-
-    def print(self, report: Figures) -> None:
-        print(json.dumps(report.to_dict()) if self.as_json else report)
 
 
 def require_same(options: Mapping[str, tuple[Any, Any]]) -> None:
@@ -67,12 +27,33 @@ def require_same(options: Mapping[str, tuple[Any, Any]]) -> None:
             raise InputError(f"the model was started with another {option}. {advice}")
 
 
+def adopt_spellings(table: Table, known: Sequence[str]) -> None:
+    """Give the model's name to a column that has it in another letter case."""
+    present, own = set(table.names), set(known)
+    lacking = {name.casefold(): name for name in known if name not in present}
+    names = [name if name in own else lacking.pop(name.casefold(), name) for name in table.names]
+    if names != table.names:
+        table.names = names
+
+
+def first_rows(table: Table, names: Sequence[str]) -> Numbers:
+    """Of numeric columns, to judge what they hold. A bad cell is left for the run to report."""
+    table.expect(dict.fromkeys(names, "number"))
+    columns = [table.sample(name).cast(pl.Float64).to_numpy() for name in names]
+    rows = min(map(len, columns))  # each has lost its own skipped cells
+    values = np.column_stack([column[:rows] for column in columns])
+    return Numbers(tuple(names), np.where(np.isfinite(values), values, np.nan))
+
+
 def numeric_columns(table: Table, names: Sequence[str], known: Sequence[str]) -> list[str]:
     """Those of ``names`` that hold numbers. A ``known`` column must, so it is not asked."""
     kinds = table.kinds([name for name in names if name not in known])
     for name in (name for name, kind in kinds.items() if kind == "text"):
         leave_out(name, "holds text or dates")
-    return [name for name in names if kinds.get(name) != "text"]
+    # A separator at the end of each line makes a column with neither a name nor values.
+    last = str(len(table.names))
+    is_spurious = table.names[-1] == last and kinds.get(last) == "unknown" and table.has_header
+    return [n for n in names if kinds.get(n) != "text" and not (is_spurious and n == last)]
 
 
 def select(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
@@ -83,26 +64,48 @@ def leave_out(name: str, reason: str) -> None:
     note(f"Left out: column {quoted(name)} {reason}.")
 
 
-def write_rows(file: IO[bytes], columns: Sequence[pl.Series]) -> None:
-    """Append rows to a CSV, with a blank for NaN."""
-    require_distinct(column.name for column in columns)
-    write_csv(pl.DataFrame(columns).fill_nan(None), file, with_header=not file.tell())
+def answer_rows(
+    chunk: Chunk, title: str, answers: Floats, names: Sequence[str], weights: Floats
+) -> pl.DataFrame:
+    """A line for each of the chunk's rows, with a weight for each name and a blank for NaN."""
+    columns = [pl.Series(title, answers)]
+    columns += [pl.Series(f"w_{name}", weights[:, place]) for place, name in enumerate(names)]
+    require_distinct([*chunk.verbatim.columns, *(column.name for column in columns)])
+    return chunk.spread(pl.DataFrame(columns).fill_nan(None))
 
 
-def weight_columns(names: Sequence[str], weights: Floats) -> list[pl.Series]:
-    return [pl.Series(f"w_{name}", own) for name, own in zip(names, weights.T, strict=True)]
+@dataclass
+class Replay:
+    """Every row that a new model has had, unless they are too many."""
+
+    is_whole: bool
+    parts: list[Floats] = field(default_factory=list)
+    cells: int = 0
+
+    def add(self, values: Floats, *beside: Any) -> None:
+        """The columns ``beside`` are kept too, and do not count towards the limit."""
+        self.cells += values.size
+        self.is_whole &= self.cells <= _MOST_KEPT_CELLS
+        if self.is_whole:
+            self.parts.append(np.column_stack([values, *beside]))
+        else:
+            self.parts.clear()
+
+    def rows(self) -> Floats | None:
+        return np.concatenate(self.parts) if self.parts else None
 
 
+@dataclass
 class Trace:
     """Evenly spaced rows of a run, few enough to plot."""
 
-    def __init__(self) -> None:
-        self.rows, self._stride = 0, 1
-        self.kept: Floats = np.empty((0, 0))
+    rows: int = 0
+    stride: int = 1
+    kept: Floats = field(default_factory=lambda: np.empty((0, 0)))
 
     def add(self, rows: Floats) -> None:
-        fresh = rows[-self.rows % self._stride :: self._stride]
+        fresh = rows[-self.rows % self.stride :: self.stride]
         self.kept = np.concatenate([self.kept, fresh]) if self.rows else fresh
         self.rows += len(rows)
         while len(self.kept) > _MOST_PLOTTED_ROWS:
-            self.kept, self._stride = self.kept[::2], 2 * self._stride
+            self.kept, self.stride = self.kept[::2], 2 * self.stride

@@ -18,6 +18,8 @@ class Saved(ABC):
     """A job that is rebuilt from its constructor's arguments, and then given back its state."""
 
     kind: ClassVar[str]
+    #: Kept in the model file for the caller: how the command line read its file.
+    source: dict[str, Any]
 
     @abstractmethod
     def _settings(self) -> dict[str, Any]:
@@ -43,20 +45,29 @@ class Saved(ABC):
             self._write(file)
 
     def _write(self, file: IO[bytes]) -> None:
-        settings = {name: _part_to_facts(value) for name, value in self._settings().items()}
+        archive.write(file, *self._to_archive())
+
+    def _to_archive(self) -> State:
         facts, arrays = self.__getstate__()
-        archive.write(file, {"kind": self.kind, "settings": settings, **facts}, arrays)
+        return {"kind": self.kind, "settings": self._settings_as_facts(), **facts}, arrays
+
+    def _settings_as_facts(self) -> dict[str, Any]:
+        return {name: _part_to_facts(value) for name, value in self._settings().items()}
+
+    @classmethod
+    def _settings_from_facts(cls, facts: dict[str, Any]) -> dict[str, Any]:
+        settings = dict(facts)
+        for name, family in (("loss", losses), ("rule", rules)):
+            if part := settings.get(name):
+                settings[name] = part_named(part["name"], family, **part["settings"])
+        return settings
 
     @classmethod
     def from_archive(cls, facts: dict[str, Any], arrays: Arrays) -> Self:
         """What ``archive.read`` calls. Use ``regretless.load``."""
         if facts["kind"] != cls.kind:
             raise InputError(f"it holds a {facts['kind']} model, and not a {cls.kind} one")
-        settings = dict(facts["settings"])
-        for name, family in (("loss", losses), ("rule", rules)):
-            if part := settings.get(name):
-                settings[name] = part_named(part["name"], family, **part["settings"])
-        job = cls(**settings)
+        job = cls(**cls._settings_from_facts(facts["settings"]))
         job.__setstate__((facts, arrays))
         return job
 

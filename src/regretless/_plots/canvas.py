@@ -21,7 +21,9 @@ _STYLE: Any = {
     "axes.spines.right": False,
     "legend.frameon": False,
     "savefig.dpi": 130,
+    "svg.hashsalt": "regretless",  # with _UNDATED, the same figure is always the same bytes
 }
+_UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 def check_plot(path: str | os.PathLike[str]) -> str:
@@ -49,8 +51,18 @@ def canvas(path: str | os.PathLike[str], width: float = 9, height: float = 5) ->
         warnings.filterwarnings("ignore", "Glyph .* missing")  # it is drawn as a box
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure
+        _spell_out_ticks(figure)
         with replacing(path) as file:
-            figure.savefig(file, format=kind)
+            figure.savefig(file, format=kind, metadata=_UNDATED.get(kind))
+
+
+def _spell_out_ticks(figure: "Figure") -> None:
+    """The usual ticks of a log scale are formulas, which would be drawn as their source."""
+    for axes in figure.axes:
+        for axis, scale in ((axes.xaxis, axes.get_xscale()), (axes.yaxis, axes.get_yscale())):
+            if scale in ("log", "symlog"):
+                axis.set_major_formatter("{x:g}")
+                axis.set_minor_formatter("")
 
 
 def label(text: object, limit: int = 40) -> str:

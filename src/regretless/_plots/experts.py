@@ -66,8 +66,6 @@ def plot_wealth(
             top.plot(wealth, label=label(name), linewidth=1.2, **style)
         low, high = top.dataLim.intervaly
         top.set(title="Wealth, from 1", yscale="log" if high > 100 * low else "linear")
-        top.yaxis.set_major_formatter("{x:g}")  # the usual ticks of a log scale are formulas
-        top.tick_params(which="minor", labelleft=False)
         top.legend(loc="upper left", bbox_to_anchor=(1, 1))
         _stack(bottom, weights, names, len(growths))
         bottom.set(title="Allocation", xlabel="period")

@@ -1,22 +1,22 @@
 """The options of ``blend`` and ``invest``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import BadParameter, Option
 
 from regretless._cli.commands.options import (
     MODEL,
-    Decimal,
-    Encoding,
-    File,
-    Header,
+    Files,
     Json,
+    Keeping,
     Names,
     Quiet,
-    Separator,
-    read_options,
+    with_shared_options,
 )
+
+if TYPE_CHECKING:
+    from regretless._readers import ReadOptions
 
 Ignore = Annotated[Names, Option(metavar="A,B", help="Columns to leave out.")]
 Keep = Annotated[Names, Option(metavar="A,B", help="Columns to copy to the output CSV.")]
@@ -27,8 +27,9 @@ NoCheck = Annotated[
 ]
 
 
+@with_shared_options
 def blend(
-    file: File,
+    files: Files,
     target: Annotated[
         str | None, Option(metavar="COL", help="The outcome: a name, or a position from 1.")
     ] = None,
@@ -71,27 +72,31 @@ def blend(
         str | None, Option(metavar="COL", help="Separate weights for each value.", **MODEL)
     ] = None,
     no_check: NoCheck = False,
-    separator: Separator = None,
-    header: Header = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
+    *,
+    reading: "ReadOptions",
+    keeping: Keeping,
 ) -> None:
     """Combine the forecast columns of FILE into one, learning from each outcome."""
     if (keep or weights) and not predictions:
         raise BadParameter("--keep and --weights add columns to it", param_hint="--predictions")
     from regretless._cli.blend import Request, run
-    from regretless._cli.mixing import Outputs
+    from regretless._cli.reported_run import Outputs
 
     request = Request(
         target, ignore or [], keep or [], weights, loss, rule, gradient_trick, delay, by,
         not no_check,
     )  # fmt: skip
-    options = read_options(separator, header, encoding, decimal)
-    run(file, options, request, Outputs(model, predictions, plot, json, quiet))
+    run(
+        files,
+        reading,
+        request,
+        Outputs(model, keeping, "--predictions", predictions, plot, json, quiet),
+    )
 
 
+@with_shared_options
 def invest(
-    file: File,
+    files: Files,
     prices: Annotated[bool, Option("--prices", help="The columns are prices.")] = False,
     ratios: Annotated[
         bool, Option("--ratios", help="The columns are each price over the one before.")
@@ -120,10 +125,9 @@ def invest(
         str | None, Option(metavar="W,W", help="The first weights, in column order.", **MODEL)
     ] = None,
     no_check: NoCheck = False,
-    separator: Separator = None,
-    header: Header = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
+    *,
+    reading: "ReadOptions",
+    keeping: Keeping,
 ) -> None:
     """Rebalance a portfolio of FILE's columns, oldest row first, and give the next allocation."""
     if prices == ratios:
@@ -131,8 +135,12 @@ def invest(
     if keep and not allocations:
         raise BadParameter("--keep adds columns to it", param_hint="--allocations")
     from regretless._cli.invest import Request, run
-    from regretless._cli.mixing import Outputs
+    from regretless._cli.reported_run import Outputs
 
     request = Request(prices, ignore or [], keep or [], rule, fee, start, not no_check)
-    options = read_options(separator, header, encoding, decimal)
-    run(file, options, request, Outputs(model, allocations, plot, json, quiet))
+    run(
+        files,
+        reading,
+        request,
+        Outputs(model, keeping, "--allocations", allocations, plot, json, quiet),
+    )

@@ -1,28 +1,29 @@
 """The options of ``watch``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from regretless._cli.commands.experts import Ignore, Model
 from regretless._cli.commands.options import (
     MODEL,
     READING,
-    DateOrder,
-    Decimal,
-    Encoding,
-    File,
-    Header,
+    Files,
     Json,
+    Keeping,
     Names,
     Quiet,
-    Separator,
-    read_options,
+    with_shared_options,
 )
 
+if TYPE_CHECKING:
+    from regretless._readers import ReadOptions
 
+
+@with_shared_options
 def watch(
-    file: File,
+    files: Files,
     time: Annotated[
         str | None, Option(metavar="COL", help="The timestamps, which make it a time series.")
     ] = None,
@@ -37,14 +38,12 @@ def watch(
     by: Annotated[
         str | None, Option(metavar="COL", help="Watch each value of this column on its own.")
     ] = None,
-    ignore: Annotated[Names, Option(metavar="A,B", help="Columns to leave out.")] = None,
+    ignore: Ignore = None,
     labels: Annotated[
         str | None,
         Option(metavar="COL", help="Report error rates against this column: 1 odd, 0 normal."),
     ] = None,
-    model: Annotated[
-        Path | None, Option(metavar="M", help="Save here. An existing model is resumed.")
-    ] = None,
+    model: Model = None,
     scores: Annotated[
         Path | None, Option(metavar="OUT.csv", help="Write each row's score, p_value and alarm.")
     ] = None,
@@ -69,18 +68,16 @@ def watch(
     categorical: Annotated[
         Names, Option(metavar="A,B", help="Columns to read as categories.", **READING)
     ] = None,
-    separator: Separator = None,
-    header: Header = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
+    *,
+    reading: "ReadOptions",
+    keeping: Keeping,
 ) -> None:
     """Find anomalies in FILE without labels, and print a CSV of incidents with their reasons."""
-    from regretless._cli.watch import Outputs, run
+    from regretless._cli.reported_run import Outputs
+    from regretless._cli.watch import run
     from regretless._cli.watch.plan import Request
 
     request = Request(
         time, by, labels, ignore or [], categorical or [], rate, normality, accept_after
     )
-    options = read_options(separator, header, encoding, decimal, date_order)
-    run(file, options, request, Outputs(model, scores, plot, json, quiet))
+    run(files, reading, request, Outputs(model, keeping, "--scores", scores, plot, json, quiet))

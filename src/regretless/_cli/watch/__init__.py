@@ -2,103 +2,114 @@
 
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from regretless._cli.output import require_separate, write_csv
-from regretless._cli.terminal import Progress, note
+from regretless._cli.journal import Journal
+from regretless._cli.reported_run import Outputs, ReportedRun
+from regretless._cli.terminal import note
 from regretless._cli.watch import plan as planning
 from regretless._cli.watch.incidents import IncidentPrinter, fields
 from regretless._cli.watch.plan import Plan, Request
-from regretless._cli.watch.stopping import until_stopped
 from regretless._features.tables import table_block
-from regretless._ground import archive
 from regretless._ground.errors import InputError, printable
-from regretless._ground.files import replacing
-from regretless._ground.struct import Floats, Mask
+from regretless._ground.struct import Floats
 from regretless._jobs.detect.evaluation import Evaluation, check_labels, evaluate
 from regretless._jobs.detect.findings import Findings, Incident
 from regretless._jobs.detect.intake import Intake
 from regretless._jobs.detect.job import Detection
 from regretless._jobs.detect.report import report_on
-from regretless._plots.canvas import check_plot
 from regretless._plots.incidents import Sketch
-from regretless._readers import Chunk, ReadOptions, open_table
-from regretless._readers.table import located
+from regretless._readers import Chunk, ReadOptions
 
 
-class Outputs(NamedTuple):
-    model: Path | None
-    scores: Path | None
-    plot: Path | None
-    as_json: bool
-    quiet: bool
+@dataclass
+class _Record:
+    #: The incidents so far, as ``--json`` gives them.
+    found: list[dict[str, Any]] = field(default_factory=list)
+    #: Labels, scores and alarms, each as a row.
+    labelled: list[Floats] = field(default_factory=list)
+
+    def add(self, detection: Detection, incidents: list[Incident]) -> None:
+        self.found += [
+            fields(one, detection.settings) | {"status": one.status} for one in incidents
+        ]
+
+    def evaluation(self) -> Evaluation | None:
+        if not self.labelled:
+            return None
+        labels, scores, alarms = np.hstack(self.labelled)
+        return evaluate(labels, scores, alarms.astype(bool))
 
 
-def run(file: str, options: ReadOptions, request: Request, outputs: Outputs) -> None:
-    """Files are drafts until the input ends, so a failure changes none of them."""
-    model, scores, plot, as_json, quiet = outputs
-    require_separate({"FILE": file, "--model": model, "--scores": scores, "--plot": plot})
-    if plot:
-        check_plot(plot)
-    resumed = model and model.exists() and archive.read(model, Detection.from_archive)
-    is_live = not Path("/dev/stdin" if file == "-" else file).is_file()
-    with ExitStack() as stack:
-        model_draft = model and stack.enter_context(replacing(model))
-        scores_draft = scores and stack.enter_context(replacing(scores))
-        table = stack.enter_context(open_table(file, options))
-        if resumed:
-            plan = planning.resume(table, request, resumed)
+def run(files: Sequence[str], options: ReadOptions, request: Request, outputs: Outputs) -> None:
+    if outputs.takes_standard_output:
+        raise InputError("the incidents go to standard output, so --scores needs a file")
+    is_live = not all(Path("/dev/stdin" if file == "-" else file).is_file() for file in files)
+    without_bar = outputs._replace(quiet=outputs.quiet or is_live or sys.stdout.isatty())
+    with ReportedRun(Detection, files, options, request, without_bar).opened() as run:
+        if run.resumed:
+            plan = planning.resume(run.table, request, run.resumed.job)
         else:
-            plan = planning.start(table, request, options.date_order)
-        for line in [] if quiet else [f"File:    {', '.join(table.notes)}", *plan.notes]:
+            plan = planning.start(run.table, request, options.date_order)
+        for line in (
+            [] if outputs.quiet else [f"File:    {', '.join(run.table.notes)}", *plan.notes]
+        ):
             note(line)
-        detection, sketch = plan.detection, Sketch()
-        printer = stack.enter_context(IncidentPrinter(detection.settings, is_live))
-        progress = stack.enter_context(Progress(table, quiet or is_live or sys.stdout.isatty()))
-        chunks = stack.enter_context(closing(until_stopped(table.chunks()))) if is_live else None
-        incidents: list[Incident] = []
-        labelled: list[tuple[Floats, Floats, Mask]] = []
-        warming_up = None
-        for intake, found, labels in _watch(chunks or table.chunks(), plan):
-            if not as_json:
-                printer.tell(found.events)
-            if scores_draft:
-                write_csv(_score_frame(found), scores_draft, with_header=not progress.rows)
-            if plot:
-                sketch.add(detection, intake, found)
-            incidents += found.incidents if as_json or plot else []
-            labelled += [(labels, found.score, found.alarm)] if plan.labels else []
-            progress.advance(len(found.score))
-            if is_live and not quiet and warming_up is not False:
-                warming_up = _note_warming_up(detection, warming_up)
-        if not progress.rows:
-            raise InputError("there is no row to watch")
-        incidents += (still_open := detection.open_incidents())
-        if not as_json:
-            printer.finish(still_open)
-        if plot:
-            sketch.draw(plot, detection, incidents)
-        if model_draft:
-            detection.write(model_draft)
-    evaluation = evaluate(*map(np.concatenate, zip(*labelled, strict=True))) if labelled else None
-    _conclude(detection, incidents, evaluation, outputs)
+        journal = run.resumed or Journal(plan.detection)
+        record, sketch = journal.page(_Record()), journal.page(Sketch())
+        detection, warming_up = plan.detection, None
+        # A run that continues this one prints them again, so that its output is whole.
+        records = outputs.as_json or (outputs.model and not run.is_piped)
+        with IncidentPrinter(detection.settings, is_live) as printer:
+            if not outputs.as_json:
+                printer.repeat(record.found)
+            for chunk, checked in run.chunks(
+                journal, partial(_labels, plan), partial(_check, plan)
+            ):
+                found = Findings(np.empty(0), np.empty(0), np.empty(0, bool), [])
+                if checked is not None:
+                    intake, labels = checked
+                    found = detection.learn(intake)
+                    if outputs.plot:
+                        sketch.add(detection, intake, found)
+                    if plan.labels:
+                        record.labelled.append(np.stack([labels, found.score, found.alarm]))
+                if outputs.table:
+                    run.write(outputs.option, chunk.spread(_score_frame(found)))
+                if not outputs.as_json:
+                    printer.tell(found.events)
+                if records:
+                    record.add(detection, found.incidents)
+                if is_live and not outputs.quiet and warming_up is not False:
+                    warming_up = _note_warming_up(detection, warming_up)
+            if not (detection.rows and (run.rows or run.passes_rows)):
+                raise InputError("there is no row to watch")
+            record.add(detection, still_open := detection.open_incidents())
+            if path := run.plot_path(has_rows=bool(sketch.traces)):
+                sketch.mark(detection, still_open)
+                sketch.draw(path, detection)
+            if not outputs.as_json:
+                printer.finish(still_open)
+        run.conclude = partial(_conclude, detection, record, outputs)
 
 
-def _watch(chunks: Iterator[Chunk], plan: Plan) -> Iterator[tuple[Intake, Findings, Any]]:
-    for chunk in chunks:
-        with located(chunk.locate):
-            labels = None
-            if plan.labels:
-                labels = table_block(chunk.frame[[plan.labels]], None, learning=True).dense.ravel()
-                check_labels(labels, plan.labels)
-            intake = plan.detection.prepare(chunk.frame[plan.columns])
-        yield intake, plan.detection.learn(intake), labels
+def _labels(plan: Plan, chunk: Chunk) -> Floats | None:
+    if not plan.labels:
+        return None
+    labels = table_block(chunk.frame[[plan.labels]], None, learning=True).dense.ravel()
+    check_labels(labels, plan.labels)
+    return labels
+
+
+def _check(plan: Plan, chunk: Chunk, labels: Floats | None) -> tuple[Intake, Floats | None]:
+    return plan.detection.prepare(chunk.frame[plan.columns]), labels
 
 
 def _score_frame(found: Findings) -> pl.DataFrame:
@@ -113,14 +124,11 @@ def _note_warming_up(detection: Detection, was: bool | None) -> bool:
     return report.warming_up
 
 
-def _conclude(
-    detection: Detection, incidents: list[Incident], evaluation: Evaluation | None, outputs: Outputs
-) -> None:
-    report = report_on(detection)
+def _conclude(detection: Detection, record: _Record, outputs: Outputs) -> None:
+    report, evaluation = report_on(detection), record.evaluation()
     if outputs.as_json:
-        found = [fields(one, detection.settings) | {"status": one.status} for one in incidents]
         extra = evaluation.to_dict() if evaluation else {}
-        print(json.dumps(report.to_dict() | extra | {"found": found}))
+        print(json.dumps(report.to_dict() | extra | {"found": record.found}))
         return
     brief = report.status if report.warming_up else ""
     for line in f"{brief if outputs.quiet else report}\n{evaluation or ''}".splitlines():

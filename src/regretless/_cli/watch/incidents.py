@@ -53,6 +53,10 @@ class IncidentPrinter:
             while self._timers:
                 self._timers.popitem()[1].cancel()
 
+    def repeat(self, rows: list[dict[str, Any]]) -> None:
+        """Print the ``fields`` of incidents that ended before a checkpoint."""
+        self._write(rows)
+
     def tell(self, events: list[Incident]) -> None:
         """Take the news from some rows."""
         with self._lock:
@@ -78,7 +82,7 @@ class IncidentPrinter:
 
     def _write(self, rows: list[dict[str, Any]], always: bool = False) -> None:
         if rows or (always and not self._has_header):
-            cells = [[None if cell is None else str(cell) for cell in row.values()] for row in rows]
+            cells = [[None if row[n] is None else str(row[n]) for n in self._names] for row in rows]
             frame = pl.DataFrame(cells, dict.fromkeys(self._names, pl.String), orient="row")
             write_csv(frame, sys.stdout.buffer, with_header=not self._has_header)
             self._has_header = True

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from regretless._cli.plan import find_columns
+from regretless._cli.reported_run import ignored_columns
 from regretless._features.columns import match_names
 from regretless._features.dates import AmbiguousDatesError, infer_format
 from regretless._ground.errors import InputError, quoted
@@ -45,7 +46,7 @@ def start(table: Table, request: Request, date_order: str | None) -> Plan:
     settings = Settings.resolve(
         request.members, request.rate, time, by, accept_after=request.accept_after
     )
-    ignored = find_columns(table, request.ignore)
+    ignored = ignored_columns(table, request.ignore)
     categorical = find_columns(table, request.categorical)
     used = [name for name in table.names if name not in (*ignored, time, by, labels)]
     inferred = table.kinds([name for name in used if name not in categorical])
@@ -77,11 +78,13 @@ def resume(table: Table, request: Request, detection: Detection) -> Plan:
             sizes = f"{len(table.names)} columns, and the model was started on {len(layout)}"
             raise InputError(f"the file has no header and {sizes}")
         table.names = list(layout)
+    if any(name.casefold() in map(str.casefold, table.names) for name in (*own, *columns.names)):
+        table.allow([*columns.names, *detection.source.get("ignored", [])])
     kinds: dict[str, Kind] = {name: "unknown" for name in columns.names if name in table.names}
     kinds |= dict.fromkeys(_named(table, columns.numeric), "number")
     kinds |= dict.fromkeys(_named(table, columns.text), "text")
     time, by, labels = (_one(table, request, role) for role in ("time", "by", "labels"))
-    ignored = find_columns(table, request.ignore)
+    ignored = ignored_columns(table, request.ignore)
     differences = {
         "--time": time and [time] != _named(table, own[: bool(settings.time)]),
         "--by": by and [by] != _named(table, own[bool(settings.time) :]),
@@ -106,13 +109,19 @@ def _reading(
     table: Table, detection: Detection, kinds: dict[str, Kind], labels: str | None, notes: list[str]
 ) -> Plan:
     settings = detection.settings
-    for name in _named(table, [settings.time] if settings.time else []):
+    times = _named(table, [settings.time] if settings.time else [])
+    for name in times:
         is_number = table.kinds([name])[name] == "number" and not _may_be_packed_date(table, name)
         kinds[name] = (
             "number" if is_number and detection.style.format in (None, "number") else "text"
         )
     kinds |= dict.fromkeys(_named(table, [settings.by] if settings.by else []), "text")
+    # The reader puts the year first, so that each file may write its dates in its own way.
+    if times and kinds[times[0]] == "text" and detection.style.format in (None, "ymd"):
+        table.dates[times[0]] = detection.source.get("dates")
     table.expect(kinds | ({labels: "number"} if labels else {}))
+    for form in filter(None, table.dates.values()):
+        detection.source.setdefault("dates", form)
     return Plan(detection, list(kinds), labels, notes)
 
 

@@ -66,8 +66,7 @@ class Blender(Saved):
         self.settings = BlendSettings.resolve(loss, rule, gradient_trick, delay, by, check)
         #: The experts' names, or their positions as text.
         self.experts_: tuple[str, ...] = ()
-        #: Kept in the model file for the caller: how the command line read its file.
-        self.source: dict[str, Any] = {}
+        self.source = {}
         self._blends: dict[str, Blend] = {}
         self._joined = False  # an expert came after the start
         self._shortcut: OneByOne | None = None
@@ -108,6 +107,9 @@ class Blender(Saved):
         if y is None:
             raise InputError("learn needs y. To blend without learning, call predict")
         lesson = prepare(self.settings, self.experts_, forecasts, y, issued)
+        return self._learn(lesson, return_weights)
+
+    def _learn(self, lesson: Lesson, return_weights: bool) -> Any:
         names = lesson.forecasts.names
         if names != self.experts_:
             grown = {key: self.settings.blend(len(names), old) for key, old in self._blends.items()}

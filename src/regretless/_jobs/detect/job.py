@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from functools import partial
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,14 +13,14 @@ from regretless._engine.detect.series import Series
 from regretless._features.columns import Block, Columns
 from regretless._features.encoder import Encoder
 from regretless._features.vocabulary import NAMED
-from regretless._ground import archive
 from regretless._ground.errors import InputError, quoted
-from regretless._ground.struct import Arrays, Floats, Slots
+from regretless._ground.struct import Floats, Slots
 from regretless._jobs.detect.findings import Findings, Incident
 from regretless._jobs.detect.intake import Intake, TimeStyle, code_of, take_in
 from regretless._jobs.detect.reasons import Blamed
 from regretless._jobs.detect.settings import Settings
 from regretless._jobs.detect.widening import widen
+from regretless._jobs.saved import Saved, State
 
 News = Callable[[], Iterator[tuple[float, Incident]]]
 
@@ -28,7 +28,7 @@ MOST_KEYS = 10_000
 _CHUNK_CELLS = 1 << 20
 
 
-class Detection:
+class Detection(Saved):
     """Every check comes before any change, so bad input leaves the detector as it was."""
 
     kind = "detector"
@@ -40,8 +40,7 @@ class Detection:
         self.rows = 0
         #: Sorted scores of held-out rows. They stand until the model changes.
         self.calibration: Floats | None = None
-        #: Kept in the model file for the caller: how the command line read its file.
-        self.source: dict[str, Any] = {}
+        self.source = {}
         self._names: dict[float, str] = {}
 
     @property
@@ -144,20 +143,19 @@ class Detection:
         ]
         return sorted(found, key=lambda incident: incident.rows.start)
 
-    def write(self, file: IO[bytes]) -> None:
-        facts, arrays = self._state()
-        header = {"kind": self.kind, "settings": self.settings.to_facts()}
-        archive.write(file, header | facts, arrays)
+    write = Saved._write  # as every estimator's job has
+
+    def _settings(self) -> dict[str, Any]:
+        return {"settings": self.settings}
+
+    def _settings_as_facts(self) -> dict[str, Any]:
+        return self.settings.to_facts()
 
     @classmethod
-    def from_archive(cls, facts: dict[str, Any], arrays: Arrays) -> "Detection":
-        if facts["kind"] != cls.kind:
-            raise InputError(f"it holds a {facts['kind']} model, and not a {cls.kind}")
-        detection = cls(Settings.from_facts(facts["settings"]))
-        detection.__setstate__((facts, arrays))
-        return detection
+    def _settings_from_facts(cls, facts: dict[str, Any]) -> dict[str, Any]:
+        return {"settings": Settings.from_facts(facts)}
 
-    def _state(self) -> tuple[dict[str, Any], Arrays]:
+    def __getstate__(self) -> State:
         encoder, arrays = self.encoder.state()
         facts = {"encoder": encoder, "keys": list(self.monitors), "rows": self.rows}
         for place, monitor in enumerate(self.monitors.values()):
@@ -166,10 +164,7 @@ class Detection:
             arrays["calibration"] = self.calibration
         return facts | {"time": asdict(self.style), "source": self.source}, arrays
 
-    def __reduce__(self) -> Any:
-        return type(self), (self.settings,), self._state()
-
-    def __setstate__(self, state: tuple[dict[str, Any], Arrays]) -> None:
+    def __setstate__(self, state: State) -> None:
         facts, arrays = state
         self.encoder.restore(facts["encoder"], arrays)
         self.rows, self.source = int(facts["rows"]), dict(facts["source"])

@@ -1,20 +1,19 @@
 """Where a detector stands."""
 
 import math
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from regretless._engine.detect.loop import UNRANKED, Monitor
 from regretless._engine.detect.series import Series
-from regretless._ground.errors import printable
 from regretless._jobs.detect.frozen import rows_needed
 from regretless._jobs.detect.job import Detection
+from regretless._jobs.wording import Figures
 
 _PERIODS = ("none", "daily", "weekly")
 
 
-@dataclass(frozen=True)
-class DetectorReport:
+@dataclass(frozen=True, repr=False)
+class DetectorReport(Figures):
     """Totals since the detector's first row. It prints as a few lines."""
 
     rows: int
@@ -30,6 +29,8 @@ class DetectorReport:
     #: For a time series, each column's period: ``none``, ``daily`` or ``weekly``.
     periods: dict[str, str]
 
+    warnings = []  # noqa: RUF012  # it never has one, so this is no field
+
     @property
     def status(self) -> str:
         """A line that says whether an alarm is possible."""
@@ -37,11 +38,7 @@ class DetectorReport:
         state = f"warming up; no alarm is possible {wait}"
         return f"Status:    {state if self.warming_up else 'warmed up; alarms are possible'}"
 
-    def to_dict(self) -> dict[str, Any]:
-        """The fields, ready for JSON."""
-        return asdict(self)
-
-    def __str__(self) -> str:
+    def lines(self) -> list[str]:
         budget = self.rate if isinstance(self.rate, str) else f"{100 * self.rate:g}% of rows"
         still = f" ({self.open_incidents:,} still open)" * bool(self.open_incidents)
         lines = [
@@ -50,10 +47,8 @@ class DetectorReport:
             f"Incidents: {self.incidents:,}{still}",
         ]
         if found := [f"{name} {own}" for name, own in self.periods.items() if own != "none"]:
-            lines.append(
-                printable(f"Periods:   {', '.join(found[:8])}{', ...' * (len(found) > 8)}")
-            )
-        return "\n".join(lines + [self.status] * self.warming_up)
+            lines.append(f"Periods:   {', '.join(found[:8])}{', ...' * (len(found) > 8)}")
+        return lines + [self.status] * self.warming_up
 
 
 def report_on(detection: Detection) -> DetectorReport:

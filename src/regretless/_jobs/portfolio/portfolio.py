@@ -2,7 +2,7 @@
 
 import math
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,15 @@ from regretless.domains import Simplex
 from regretless.losses._probability import ProbabilityLoss
 
 _CHUNK = 4096  # periods; bounds the wait after Ctrl-C
+
+
+class Quotes(NamedTuple):
+    """Rows that have passed every check."""
+
+    given: Numbers
+    ratios: Floats
+    #: The latest prices, if the last rows were prices.
+    prices: Floats | None
 
 
 class Portfolio(Saved):
@@ -64,8 +73,7 @@ class Portfolio(Saved):
         self.start: dict[str, float] | list[float] | None = _checked_start(start)
         #: The assets' names, or their positions as text.
         self.assets_: tuple[str, ...] = ()
-        #: Kept in the model file for the caller: how the command line read its file.
-        self.source: dict[str, Any] = {}
+        self.source = {}
         self._account: Account | None = None
         self._prices: Floats | None = None  # the latest, if the last rows were prices
 
@@ -90,15 +98,11 @@ class Portfolio(Saved):
         -------
         The factor by which wealth grew in each period, after fees.
         """
-        numbers = self._read(ratios, are_prices=False)
-        values = checked_ratios(numbers)
-        prices = None if len(values) else self._prices
-        return self._trade(numbers.names, values, prices, return_weights)
+        return self._trade(self._quotes(ratios, are_prices=False), return_weights)
 
     def learn_prices(self, prices: Any, return_weights: bool = False) -> Any:
         """``learn``, from prices. The first row ever given only sets the starting prices."""
-        numbers = self._read(prices, are_prices=True)
-        return self._trade(numbers.names, *to_ratios(numbers, self._prices), return_weights)
+        return self._trade(self._quotes(prices, are_prices=True), return_weights)
 
     def learn_one(self, ratios: Any) -> float:
         """``learn`` for one period, given as a dict or a sequence."""
@@ -134,6 +138,13 @@ class Portfolio(Saved):
             weights, wealth, log_wealth, regret, None if regret is None else regret + gap
         )
 
+    def _quotes(self, data: Any, are_prices: bool) -> Quotes:
+        numbers = self._read(data, are_prices)
+        if are_prices:
+            return Quotes(numbers, *to_ratios(numbers, self._prices))
+        ratios = checked_ratios(numbers)
+        return Quotes(numbers, ratios, None if len(ratios) else self._prices)
+
     def _read(self, data: Any, are_prices: bool) -> Numbers:
         numbers = read_numbers(data, self.assets_, "prices" if are_prices else "ratios")
         if not numbers.names:
@@ -156,9 +167,8 @@ class Portfolio(Saved):
             raise InputError(f"start has {len(start)} weights, for {len(assets)} assets")
         return Account(self.rule.start(Simplex(), np.array(start) / math.fsum(start)), self.fee)
 
-    def _trade(
-        self, assets: tuple[str, ...], ratios: Floats, prices: Floats | None, keep: bool
-    ) -> Any:
+    def _trade(self, quotes: Quotes, keep: bool) -> Any:
+        (assets, _), ratios, prices = quotes
         account = self._account = self._account or self._open(assets)
         self.assets_, self._prices = assets, prices
         growths, weights = np.empty(len(ratios)), np.empty((len(ratios) * keep, len(assets)))
