@@ -165,6 +165,17 @@ def test_a_value_that_the_job_refuses_is_named_or_skipped(cli, arguments, cell, 
     ]
 
 
+@pytest.mark.parametrize("arguments", ["watch", "blend --target a", "invest --ratios"])
+def test_a_checkpoint_made_before_any_good_row_is_continued(cli, monkeypatch, arguments):
+    Path("1.csv").write_text("a,b\ninf,0.9\n")
+    Path("2.csv").write_text("a,b\n1.1,0.9\n")
+    line = (*arguments.split(), "1.csv", "2.csv", "--model", "m.rgl", "--skip-bad-rows", "--json")
+    with monkeypatch.context() as patch:
+        patch.setattr(Run, "_reject", lambda *_: signal.raise_signal(signal.SIGTERM))
+        assert cli(*line).code == 128 + signal.SIGTERM
+    assert cli(*line).json["rows"] == 1
+
+
 def test_the_first_good_price_has_no_line_of_allocations(cli):
     Path("in.csv").write_text("day,a\nmon,0\ntue,10\nwed,20\n")
     options = ("--allocations", "-", "--keep", "day", "--skip-bad-rows")
@@ -218,7 +229,8 @@ def test_a_pipe_is_answered_row_by_row_and_stopping_saves_and_reports(cli, argum
 )
 def test_the_reference_tables_read_as_they_are(cli, data, pattern, arguments):
     page = (data / "README.md").read_text()
-    assert (paths := sorted(data.glob(pattern)))
+    paths = sorted(data.glob(pattern))
+    assert paths
     for path in paths:
         rows = cli(*arguments.split(), path, "--json").json["rows"]
         stated = path.name.replace("_named.csv.gz", ".mat")

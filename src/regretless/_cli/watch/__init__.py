@@ -54,15 +54,18 @@ def run(files: Sequence[str], options: ReadOptions, request: Request, outputs: O
     is_live = not all(Path("/dev/stdin" if file == "-" else file).is_file() for file in files)
     without_bar = outputs._replace(quiet=outputs.quiet or is_live or sys.stdout.isatty())
     with ReportedRun(Detection, files, options, request, without_bar).opened() as run:
-        if run.resumed:
-            plan = planning.resume(run.table, request, run.resumed.job)
+        resumed = run.resumed
+        if resumed and resumed.source and not resumed.job.rows:  # it has only skipped rows so far
+            resumed = None
+        if resumed:
+            plan = planning.resume(run.table, request, resumed.job)
         else:
             plan = planning.start(run.table, request, options.date_order)
         for line in (
             [] if outputs.quiet else [f"File:    {', '.join(run.table.notes)}", *plan.notes]
         ):
             note(line)
-        journal = run.resumed or Journal(plan.detection)
+        journal = resumed or Journal(plan.detection)
         record, sketch = journal.page(_Record()), journal.page(Sketch())
         detection, warming_up = plan.detection, None
         # A run that continues this one prints them again, so that its output is whole.
