@@ -48,6 +48,13 @@ def test_without_a_time_rows_count_from_one_and_dates_are_left_out(cli):
     assert "'when' holds dates" in outcome.err
 
 
+@pytest.mark.parametrize(("first", "warns"), [(45_292, True), (0, False), (1.7e9, False)])
+def test_times_that_may_be_a_spreadsheets_days_get_a_warning(cli, first, warns):
+    TABLE.with_columns(when=first + ROWS / 24).write_csv("load.csv")
+    outcome = cli(*WATCH, "--quiet")
+    assert (outcome.code, "are taken as seconds" in outcome.err) == (0, warns)
+
+
 def test_a_short_file_is_still_warming_up_even_when_quiet(cli):
     TABLE[:100].write_csv("load.csv")
     outcome = cli(*WATCH, "--quiet")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from regretless._cli.plan import find_columns
 from regretless._cli.reported_run import ignored_columns
+from regretless._cli.terminal import note
 from regretless._features.columns import match_names
 from regretless._features.dates import AmbiguousDatesError, infer_format
 from regretless._ground.errors import InputError, quoted
@@ -12,6 +13,8 @@ from regretless._jobs.detect.intake import TimeStyle
 from regretless._jobs.detect.job import Detection
 from regretless._jobs.detect.settings import Settings, resolve_members, resolve_rate
 from regretless._readers import Kind, Table
+
+_SPREADSHEET_DAYS = (25_569, 73_051)  # the years 1970 to 2099
 
 
 class Request(NamedTuple):
@@ -65,7 +68,11 @@ def start(table: Table, request: Request, date_order: str | None) -> Plan:
         for name in dates
         if not time
     ]
-    return _reading(table, detection, kinds, labels, notes)
+    plan = _reading(table, detection, kinds, labels, notes)
+    if time and _may_be_spreadsheet_days(table, time):
+        advice = "If they are a spreadsheet's day numbers, save them as dates"
+        note(f"Warning: the numbers in {quoted(time)} are taken as seconds. {advice}")
+    return plan
 
 
 def resume(table: Table, request: Request, detection: Detection) -> Plan:
@@ -148,3 +155,10 @@ def _may_be_packed_date(table: Table, name: str) -> bool:
     """Such as 20240131, which reads as a number too."""
     table.expect({name: "text"})
     return _is_dates(table, name)
+
+
+def _may_be_spreadsheet_days(table: Table, name: str) -> bool:
+    times = table.sample(name).drop_nulls()
+    return (
+        times.dtype.is_numeric() and len(times) > 0 and times.is_between(*_SPREADSHEET_DAYS).all()
+    )
