@@ -48,6 +48,13 @@ def test_without_a_time_rows_count_from_one_and_dates_are_left_out(cli):
     assert "'when' holds dates" in outcome.err
 
 
+@pytest.mark.parametrize(("first", "warns"), [(45_292, True), (0, False), (1.7e9, False)])
+def test_times_that_may_be_a_spreadsheets_days_get_a_warning(cli, first, warns):
+    TABLE.with_columns(when=first + ROWS / 24).write_csv("load.csv")
+    outcome = cli(*WATCH, "--quiet")
+    assert (outcome.code, "are taken as seconds" in outcome.err) == (0, warns)
+
+
 def test_a_short_file_is_still_warming_up_even_when_quiet(cli):
     TABLE[:100].write_csv("load.csv")
     outcome = cli(*WATCH, "--quiet")
@@ -138,5 +145,5 @@ def test_behind_a_live_pipe_an_incident_is_announced_as_it_opens_and_stopping_sa
         deadline.cancel()
         assert "[still open]" in process.stdout.read()
     assert opened.startswith(f"{TABLE['when'][1200]},,")
-    assert process.returncode == 0
+    assert process.returncode == 128 + signal.SIGTERM
     assert rl.load("m.rgl").report().rows == 1203

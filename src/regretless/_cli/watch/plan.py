@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from regretless._cli.plan import find_columns
+from regretless._cli.reported_run import ignored_columns
+from regretless._cli.terminal import note
 from regretless._features.columns import match_names
 from regretless._features.dates import AmbiguousDatesError, infer_format
 from regretless._ground.errors import InputError, quoted
@@ -11,6 +13,8 @@ from regretless._jobs.detect.intake import TimeStyle
 from regretless._jobs.detect.job import Detection
 from regretless._jobs.detect.settings import Settings, resolve_members, resolve_rate
 from regretless._readers import Kind, Table
+
+_SPREADSHEET_DAYS = (25_569, 73_051)  # the years 1970 to 2099
 
 
 class Request(NamedTuple):
@@ -45,7 +49,7 @@ def start(table: Table, request: Request, date_order: str | None) -> Plan:
     settings = Settings.resolve(
         request.members, request.rate, time, by, accept_after=request.accept_after
     )
-    ignored = find_columns(table, request.ignore)
+    ignored = ignored_columns(table, request.ignore)
     categorical = find_columns(table, request.categorical)
     used = [name for name in table.names if name not in (*ignored, time, by, labels)]
     inferred = table.kinds([name for name in used if name not in categorical])
@@ -64,7 +68,11 @@ def start(table: Table, request: Request, date_order: str | None) -> Plan:
         for name in dates
         if not time
     ]
-    return _reading(table, detection, kinds, labels, notes)
+    plan = _reading(table, detection, kinds, labels, notes)
+    if time and _may_be_spreadsheet_days(table, time):
+        advice = "If they are a spreadsheet's day numbers, save them as dates"
+        note(f"Warning: the numbers in {quoted(time)} are taken as seconds. {advice}")
+    return plan
 
 
 def resume(table: Table, request: Request, detection: Detection) -> Plan:
@@ -77,11 +85,13 @@ def resume(table: Table, request: Request, detection: Detection) -> Plan:
             sizes = f"{len(table.names)} columns, and the model was started on {len(layout)}"
             raise InputError(f"the file has no header and {sizes}")
         table.names = list(layout)
+    if any(name.casefold() in map(str.casefold, table.names) for name in (*own, *columns.names)):
+        table.allow([*columns.names, *detection.source.get("ignored", [])])
     kinds: dict[str, Kind] = {name: "unknown" for name in columns.names if name in table.names}
     kinds |= dict.fromkeys(_named(table, columns.numeric), "number")
     kinds |= dict.fromkeys(_named(table, columns.text), "text")
     time, by, labels = (_one(table, request, role) for role in ("time", "by", "labels"))
-    ignored = find_columns(table, request.ignore)
+    ignored = ignored_columns(table, request.ignore)
     differences = {
         "--time": time and [time] != _named(table, own[: bool(settings.time)]),
         "--by": by and [by] != _named(table, own[bool(settings.time) :]),
@@ -106,13 +116,19 @@ def _reading(
     table: Table, detection: Detection, kinds: dict[str, Kind], labels: str | None, notes: list[str]
 ) -> Plan:
     settings = detection.settings
-    for name in _named(table, [settings.time] if settings.time else []):
+    times = _named(table, [settings.time] if settings.time else [])
+    for name in times:
         is_number = table.kinds([name])[name] == "number" and not _may_be_packed_date(table, name)
         kinds[name] = (
             "number" if is_number and detection.style.format in (None, "number") else "text"
         )
     kinds |= dict.fromkeys(_named(table, [settings.by] if settings.by else []), "text")
+    # The reader puts the year first, so that each file may write its dates in its own way.
+    if times and kinds[times[0]] == "text" and detection.style.format in (None, "ymd"):
+        table.dates[times[0]] = detection.source.get("dates")
     table.expect(kinds | ({labels: "number"} if labels else {}))
+    for form in filter(None, table.dates.values()):
+        detection.source.setdefault("dates", form)
     return Plan(detection, list(kinds), labels, notes)
 
 
@@ -139,3 +155,10 @@ def _may_be_packed_date(table: Table, name: str) -> bool:
     """Such as 20240131, which reads as a number too."""
     table.expect({name: "text"})
     return _is_dates(table, name)
+
+
+def _may_be_spreadsheet_days(table: Table, name: str) -> bool:
+    times = table.sample(name).drop_nulls()
+    return (
+        times.dtype.is_numeric() and len(times) > 0 and times.is_between(*_SPREADSHEET_DAYS).all()
+    )
