@@ -11,7 +11,7 @@ from regretless import losses, rules
 from regretless._cli import mixing
 from regretless._cli.journal import Journal
 from regretless._cli.mixing import Replay, Trace
-from regretless._cli.plan import _part, _target, find_columns
+from regretless._cli.plan import find_columns, find_target, parse_part
 from regretless._cli.reported_run import Outputs, ReportedRun, ignored_columns
 from regretless._cli.terminal import note
 from regretless._ground.errors import InputError, quoted
@@ -102,8 +102,11 @@ def _blender(table: Table, request: Request, resumed: Blender | None) -> Blender
     if resumed:
         own = [*resumed.experts_, *_key_column(resumed), resumed.source.get("target", "")]
         mixing.adopt_spellings(table, own + resumed.source.get("ignored", []))
-    loss = _part("logistic" if request.loss == "log" else request.loss, losses)
-    rule, by = _part(request.rule, rules), find_columns(table, [request.by] if request.by else [])
+    loss = parse_part("logistic" if request.loss == "log" else request.loss, losses)
+    rule, by = (
+        parse_part(request.rule, rules),
+        find_columns(table, [request.by] if request.by else []),
+    )
     if len(by) > 1:
         raise InputError(f"--by takes one column, not {quoted(request.by)}")
     key, trick = by[0] if by else None, request.gradient_trick
@@ -128,7 +131,7 @@ def _blender(table: Table, request: Request, resumed: Blender | None) -> Blender
 def _columns(table: Table, request: Request, blender: Blender) -> tuple[str, list[str]]:
     """The target and the experts, which the table is then told to expect."""
     source, keys = blender.source, _key_column(blender)
-    target = _target(table, request.target or source.get("target"))
+    target = find_target(table, request.target or source.get("target"))
     mixing.require_same({"--target": (source.get("target"), target)})
     if not table.has_header and len(table.names) != source.get("width", len(table.names)):
         raise InputError(f"the file has no header, and the model's had {source['width']} columns")

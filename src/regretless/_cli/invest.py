@@ -13,7 +13,7 @@ from regretless import rules
 from regretless._cli import mixing
 from regretless._cli.journal import Journal
 from regretless._cli.mixing import Replay, Trace
-from regretless._cli.plan import _part, find_columns
+from regretless._cli.plan import find_columns, parse_part
 from regretless._cli.reported_run import Outputs, ReportedRun, ignored_columns
 from regretless._cli.terminal import note
 from regretless._ground.errors import InputError, quoted
@@ -103,11 +103,11 @@ def _rule(typed: str | None) -> Any:
     """``eg`` and ``ons`` have the settings that the portfolio literature uses."""
     name, colon, settings = (typed or "").lower().partition(":")
     if name == "eg":
-        return _part(f"hedge:{settings or 0.05}", rules)
+        return parse_part(f"hedge:{settings or 0.05}", rules)
     return (
         rules.ONS(gamma=1, epsilon=1, delta=0.125)
         if name == "ons" and not colon
-        else _part(typed, rules)
+        else parse_part(typed, rules)
     )
 
 

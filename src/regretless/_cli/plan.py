@@ -127,15 +127,15 @@ def require_sound(source: dict[str, Any]) -> None:
 
 
 def start(table: Table, request: Request) -> Plan:
-    target = _target(table, request.target)
-    ignored = [name for name in _ignored(table, request) if name != target]
+    target = find_target(table, request.target)
+    ignored = [name for name in find_ignored(table, request) if name != target]
     recipe, roles = _recipe(table, request, target), _roles(table, request, {})
     categorical = [*find_columns(table, request.categorical), *recipe.text, recipe.by]
     used = list(_sparse_kinds(table)) or [name for name in table.names if name not in ignored]
     inferred = table.kinds([name for name in used if name not in categorical])
     kinds: dict[str, Kind] = {name: inferred.get(name, "text") for name in used}
     kinds |= _sparse_kinds(table) | dict.fromkeys(roles.values(), "number")
-    loss = _part(request.loss or ("poisson" if "exposure" in roles else None), losses)
+    loss = parse_part(request.loss or ("poisson" if "exposure" in roles else None), losses)
     task: Any = request.task or (loss and ("classification" if loss.classifies else "regression"))
     task = task or ("classification" if request.classes else None)
     if task == "regression":
@@ -146,7 +146,12 @@ def start(table: Table, request: Request) -> Plan:
     table.dates.update(dict.fromkeys(n for n in texts if n != target and n not in categorical))
     table.expect(kinds)
     task = task or _infer_task(table.sample(target))
-    parts = (loss, _part(request.rule, rules), _part(request.domain, domains), request.l2 or 0.0)
+    parts = (
+        loss,
+        parse_part(request.rule, rules),
+        parse_part(request.domain, domains),
+        request.l2 or 0.0,
+    )
     options = (request.l1 or 0.0, recipe, _delay(request), request.hash_bits)
     model = Supervised(Settings.resolve(task, *parts, True, *options))
     model.source = {"target": target, "ignored": ignored, "columns": table.names, "roles": roles}
@@ -165,13 +170,13 @@ def resume(table: Table, request: Request, model: Supervised) -> Plan:
     kinds, stored = model_kinds(table, model), model.source.get("target")
     kinds = {} if table.sparse_format else kinds
     table.allow([*model.source.get("ignored", []), *([stored] if stored else [])])
-    target = _target(table, request.target or stored)
+    target = find_target(table, request.target or stored)
     ignoring = {name.casefold() for name in model.source.get("ignored", [])}
-    asked = _ignored(table, request)
+    asked = find_ignored(table, request)
     ignored = [name for name in table.names if name in asked or name.casefold() in ignoring]
     settings = model.settings
     loss, recipe, own = (
-        _part(request.loss, losses),
+        parse_part(request.loss, losses),
         _recipe(table, request, target),
         settings.recipe,
     )
@@ -183,8 +188,8 @@ def resume(table: Table, request: Request, model: Supervised) -> Plan:
         "--categorical": "number" in map(kinds.get, find_columns(table, request.categorical)),
         "--task": request.task not in (None, settings.task),
         "--loss": loss and loss.for_classes(2) != settings.loss.for_classes(2),
-        "--rule": _part(request.rule, rules) not in (None, settings.rule),
-        "--domain": _part(request.domain, domains) not in (None, settings.domain),
+        "--rule": parse_part(request.rule, rules) not in (None, settings.rule),
+        "--domain": parse_part(request.domain, domains) not in (None, settings.domain),
         "--l2": request.l2 not in (None, settings.l2),
         "--l1": request.l1 not in (None, settings.l1),
         "--text": not _same(recipe.text, own.text),
@@ -256,7 +261,7 @@ def _sparse_kinds(table: Table) -> dict[str, Kind]:
     return {name: "number" for name in names if name != "tag"}
 
 
-def _ignored(table: Table, request: Request) -> list[str]:
+def find_ignored(table: Table, request: Request) -> list[str]:
     if table.sparse_format and (request.ignore or request.categorical):
         raise InputError("--ignore and --categorical are for tables, and this file is sparse")
     table.allow(
@@ -265,7 +270,7 @@ def _ignored(table: Table, request: Request) -> list[str]:
     return find_columns(table, request.ignore)
 
 
-def _target(table: Table, typed: str | None) -> str:
+def find_target(table: Table, typed: str | None) -> str:
     if table.sparse_format:  # the format says where the label is
         return "label"
     if typed is None:
@@ -310,7 +315,7 @@ def _classes(request: Request, kind: Kind) -> list[Any] | None:
         raise InputError("the target is numeric, so --classes must be whole numbers") from None
 
 
-def _part(typed: str | None, family: ModuleType) -> Any:
+def parse_part(typed: str | None, family: ModuleType) -> Any:
     """A loss, rule or domain from ``NAME`` or ``NAME:1,2``."""
     if typed is None:
         return None

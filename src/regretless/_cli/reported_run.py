@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 from regretless._cli.commands.options import Keeping
 from regretless._cli.journal import Job, Journal
 from regretless._cli.output import require_separate
-from regretless._cli.plan import Request, _ignored
+from regretless._cli.plan import Request, find_ignored
 from regretless._cli.run import Run
 from regretless._ground.errors import InputError
 from regretless._jobs.wording import Figures
@@ -86,4 +86,4 @@ class ReportedRun(Run[Journal[Job]]):
 
 def ignored_columns(table: Table, typed: Sequence[str]) -> list[str]:
     """``--ignore``, read as ``learn`` reads it."""
-    return _ignored(table, Request(None, ignore=typed))
+    return find_ignored(table, Request(None, ignore=typed))

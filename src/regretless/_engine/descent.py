@@ -116,8 +116,12 @@ class Descent(Learner):
         """A row's product with the weights, and with itself."""
         score, norm = 0.0, 0.0
         for j in range(self.head.shape[2]):
-            score += self.dense_weight(k, j) * table[i, j]
+            score += self.held(self.head[k, _WEIGHT, j], self.scale) * table[i, j]
             norm += table[i, j] * table[i, j]
+        if self._l1 > 0:  # apart, because a branch in the loop above would stop it vectorising
+            score = 0.0
+            for j in range(self.head.shape[2]):
+                score += self.dense_weight(k, j) * table[i, j]
         return score, norm
 
     @sums_in_any_order

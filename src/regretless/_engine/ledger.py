@@ -100,8 +100,15 @@ class Ledger(Struct):
     def is_sound(self) -> bool:
         """Whether figures from a file could have come from real rows."""
         counts = np.array([self.rows, self.weight, self.squared_error, *self.histogram.flat])
+        lowest = 0 if self._loss.classifies else -np.inf
         has_weight = (self.weight > 0) == (self.rows > 0)
-        return bool(has_weight and (counts >= 0).all() and (self.likelihoods > 0).all())
+        return bool(
+            has_weight
+            and (counts >= 0).all()
+            and (self.likelihoods > 1e-250).all()
+            and (self.observed >= lowest).all()
+            and (not self._loss.classifies or self.observed.sum() <= self.weight * (1 + 1e-9))
+        )
 
     def total(self, model: int) -> float:
         """The summed loss of the ``LIVE``, ``STEADY`` or ``BASELINE`` predictions."""

@@ -38,11 +38,14 @@ class Scaler(Struct):
     _deviations: Floats
     _restarted: Integers  # 1 where ``absorb`` gave a column new coordinates
     _sorted: Floats
+    _widest: float
     _unusual: bool  # ``absorb`` must see this row
     _clipped: int
     _any_restarted: bool
 
-    def __init__(self, columns: int) -> None:
+    def __init__(self, columns: int, widest: float = 8.0) -> None:
+        """No value within a column's range is standardised to more than ``widest``."""
+        self._widest = widest
         self.origin, self.inverse_unit = np.full(columns, np.nan), np.ones(columns)
         self.count, self.mean, self.variance = np.zeros((3, columns))
         self.reach, self.gate, self.gain, self._deviations = np.zeros((4, columns))
@@ -92,7 +95,7 @@ class Scaler(Struct):
             self.variance[j] = (1 - share) * (self.variance[j] + share * deviation * deviation)
             self._deviations[j] = (1 - share) * deviation
             # The floor keeps a rare extreme, such as a rare flag's 1, from swamping a row.
-            spread = max(math.sqrt(self.variance[j]), self.reach[j] / 8)
+            spread = max(math.sqrt(self.variance[j]), self.reach[j] / self._widest)
             self.gain[j] = 1 / spread if spread > 0 else 0.0
 
     @rare

@@ -45,6 +45,8 @@ class Columns:
         if len(self.names) > MOST_COLUMNS or self.matrix_width > MOST_SPARSE_COLUMNS:
             limit = MOST_SPARSE_COLUMNS if self.matrix_width else MOST_COLUMNS
             raise InputError(f"there are {self.width:,} columns, and the limit is {limit:,}")
+        if self.matrix_width and self.required:
+            raise InputError("a sparse matrix has no named columns")
         require_distinct(self.names)
         require_distinct(self.numeric + self.categories + self.words)
 

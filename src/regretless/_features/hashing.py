@@ -123,7 +123,7 @@ def _fill(column: "pl.Series", salt: int, keys: Integers) -> bool:
     import nanoarrow
 
     padded, start = False, 0
-    for chunk in nanoarrow.c_array_stream(column):
+    for chunk in nanoarrow.c_array_stream(column.alias("")):  # C cannot hold every name
         if chunk.schema.format != "vu":
             raise TypeError(f"expected Arrow string views, got the format {chunk.schema.format}")
         validity, views, *text, _sizes = chunk.buffers

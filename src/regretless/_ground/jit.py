@@ -20,15 +20,16 @@ log = logging.getLogger("regretless")
 # per call. Of the fast-math flags only fused multiply-add is on; the others erase NaN checks.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 _PACKAGE = Path(__file__).parent.parent
-_UPPER_FLOORS: tuple[str, ...] = (
-    "_cli",
-    "_readers",
-    "_jobs",
-    "_estimators.py",
-    "_loading.py",
-    "__init__.py",
+_COMPILED = (
+    "_ground",
+    "_part.py",
+    "_rows.py",
+    "losses",
+    "domains",
+    "rules",
+    "_engine",
+    "_features",
 )
-_UPPER_FLOORS += ("_detector.py", "anomaly.py", "_plots")
 
 
 def kernel(function: Function) -> Function:
@@ -112,7 +113,7 @@ class _HelperCompiler(compiler.Compiler):
 
 def _is_compiled_source(path: Path) -> bool:
     """Kernels, and all that they call, live on floors 1 to 3."""
-    return _PACKAGE in path.parents and path.relative_to(_PACKAGE).parts[0] not in _UPPER_FLOORS
+    return _PACKAGE in path.parents and path.relative_to(_PACKAGE).parts[0] in _COMPILED
 
 
 @cache

@@ -12,7 +12,7 @@ from regretless._ground.errors import InputError
 from regretless._ground.struct import Floats
 from regretless._jobs import arguments
 from regretless._jobs.outcomes import paragraphs
-from regretless._jobs.settings import _own_part
+from regretless._jobs.settings import own_part
 from regretless._jobs.tally import evaluated
 from regretless.losses import Loss, VectorLoss
 
@@ -92,7 +92,7 @@ def check_function(
     ['convexity']
     """
     dim, random = arguments.whole("dim", dim), np.random.default_rng(seed)
-    region = _own_part(domain, domains, domains.Domain)
+    region = own_part(domain, domains, domains.Domain)
     probe = _Probe(_as_function(function, example, dim))
     centre = region.centre(dim)
     size = region.radius_from(centre) if region.bounded else 3.0

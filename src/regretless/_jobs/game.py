@@ -12,7 +12,7 @@ from regretless._engine.duel import Duel, fight
 from regretless._ground.struct import Floats
 from regretless._jobs import arguments
 from regretless._jobs.outcomes import paragraphs
-from regretless._jobs.settings import _own_part
+from regretless._jobs.settings import own_part
 from regretless.domains import Simplex
 
 #: For payoffs within 1 of 0. The theorem covers the last; most games allow far larger ones.
@@ -92,7 +92,7 @@ def solve_game(
     search = _Search(table, arguments.positive("tolerance", tolerance, or_zero=True), most)
     scaled = (table - middle) / (spread or 1.0)
     if rule is not None:
-        search.play(scaled, _own_part(rule, rules, rules.Rule), math.inf)
+        search.play(scaled, own_part(rule, rules, rules.Rule), math.inf)
     for step in _STEPS if rule is None else ():
         promise = spread * (math.log(table.size) / step + 1) if step > _STEPS[-1] else math.inf
         search.play(scaled, rules.Hedge(step, optimism=1.0), promise)

@@ -18,7 +18,7 @@ from regretless._jobs import records
 from regretless._jobs.course import search
 from regretless._jobs.outcomes import Hindsight
 from regretless._jobs.report import in_words
-from regretless._jobs.settings import _own_part
+from regretless._jobs.settings import own_part
 from regretless._jobs.supervised import Lesson, Supervised, chunks
 from regretless._jobs.targets import Classes
 from regretless._rows import Rows
@@ -78,7 +78,7 @@ def hindsight(
     if domain is None:
         certificate = certify(model.stream, loss, settings.domain, settings.fit_intercept)
     else:  # losses are never negative, so no regret is above the loss
-        certificate = Certificate(total, False, _own_part(domain, domains, domains.Domain))
+        certificate = Certificate(total, False, own_part(domain, domains, domains.Domain))
     slots, weight = _census(model, read)
     frame = _Frame(model, certificate.comparators, slots)
     objective = LinearObjective(frame.designs(read), frame.shape, weight, loss)

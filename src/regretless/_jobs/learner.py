@@ -19,7 +19,7 @@ from regretless._jobs import arguments
 from regretless._jobs.course import OVERFLOW, Course
 from regretless._jobs.outcomes import Hindsight, Played, RegretCurve, RegretReport
 from regretless._jobs.risk import Risk, risk_of
-from regretless._jobs.settings import _own_part, _part_to_facts, part_named
+from regretless._jobs.settings import own_part, part_named, part_to_facts
 from regretless.losses import Loss, VectorLoss
 
 AnyLoss = Loss | VectorLoss | str
@@ -66,8 +66,8 @@ class Learner:
         radius: float | None = None,
         strong_convexity: float = 0.0,
     ) -> None:
-        self.domain: domains.Domain = _own_part(domain, domains, domains.Domain)
-        self.rule: rules.Rule = _own_part(rule or rules.AdaGradNorm(), rules, rules.Rule)
+        self.domain: domains.Domain = own_part(domain, domains, domains.Domain)
+        self.rule: rules.Rule = own_part(rule or rules.AdaGradNorm(), rules, rules.Rule)
         self.radius = None if radius is None else arguments.positive("radius", radius)
         if self.radius and not isinstance(self.domain, domains.Space):
             raise InputError("radius is for Space. Any other domain is its own set of comparators")
@@ -236,7 +236,7 @@ class Learner:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state to a file. ``regretless.load`` resumes from it exactly."""
-        parts = {"domain": _part_to_facts(self.domain), "rule": _part_to_facts(self.rule)}
+        parts = {"domain": part_to_facts(self.domain), "rule": part_to_facts(self.rule)}
         facts, arrays = self._state()
         with replacing(path) as file:
             archive.write(file, {"kind": self.kind, **parts, **facts}, arrays)

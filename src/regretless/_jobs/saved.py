@@ -9,7 +9,7 @@ from regretless._ground import archive
 from regretless._ground.errors import InputError
 from regretless._ground.files import replacing
 from regretless._ground.struct import Arrays
-from regretless._jobs.settings import _part_to_facts, part_named
+from regretless._jobs.settings import part_named, part_to_facts
 
 State = tuple[dict[str, Any], Arrays]
 
@@ -52,7 +52,7 @@ class Saved(ABC):
         return {"kind": self.kind, "settings": self._settings_as_facts(), **facts}, arrays
 
     def _settings_as_facts(self) -> dict[str, Any]:
-        return {name: _part_to_facts(value) for name, value in self._settings().items()}
+        return {name: part_to_facts(value) for name, value in self._settings().items()}
 
     @classmethod
     def _settings_from_facts(cls, facts: dict[str, Any]) -> dict[str, Any]:

@@ -63,12 +63,12 @@ class Settings:
             raise InputError(f"{quoted(task)} is not a task")
         if loss is None:
             loss = losses.Logistic() if task == "classification" else losses.Squared()
-        loss = _own_part(loss, losses, losses.Loss)
-        domain = _own_part(domains.Space() if domain is None else domain, domains, domains.Domain)
+        loss = own_part(loss, losses, losses.Loss)
+        domain = own_part(domains.Space() if domain is None else domain, domains, domains.Domain)
         if rule is None and (domain.bounded or not fit_intercept):
             # Both are about raw weights, which the pool does not have.
             rule = rules.AdaGrad() if domain.separable else rules.OGD()
-        rule = None if rule is None else _own_part(rule, rules, rules.Rule)
+        rule = None if rule is None else own_part(rule, rules, rules.Rule)
         if loss.classifies != (task == "classification"):
             raise InputError(f"the {type(loss).__name__} loss is not for {task}")
         if rule is not None:
@@ -114,7 +114,7 @@ class Settings:
         return Stream(learner, *books)
 
     def to_facts(self) -> dict[str, Any]:
-        return {name: _part_to_facts(value) for name, value in vars(self).items()}
+        return {name: part_to_facts(value) for name, value in vars(self).items()}
 
     @classmethod
     def from_facts(cls, facts: dict[str, Any]) -> "Settings":
@@ -138,7 +138,7 @@ def part_named(name: str, family: ModuleType, /, *values: float, **settings: flo
     return part.set_params(**dict(zip(part.get_params(), values, strict=False)), **settings)
 
 
-def _own_part(part: Any, family: ModuleType, kind: type) -> Any:
+def own_part(part: Any, family: ModuleType, kind: type) -> Any:
     """A copy of a part, so that later changes to the caller's do not reach the model."""
     part = part_named(part, family) if isinstance(part, str) else part
     if kind is losses.Loss and isinstance(part, losses.VectorLoss):
@@ -149,7 +149,7 @@ def _own_part(part: Any, family: ModuleType, kind: type) -> Any:
     return copy.copy(part)
 
 
-def _part_to_facts(value: Any) -> Any:
+def part_to_facts(value: Any) -> Any:
     if isinstance(value, Recipe):
         return asdict(value)
     if not isinstance(value, Part):

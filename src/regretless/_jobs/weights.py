@@ -70,7 +70,9 @@ def influences(model: Supervised, most: int) -> list[Influence]:
         found[name] = found.get(name, 0.0) + variance
         if weight is not None:
             weights[name] = weight
-    ranked = sorted((name for name in found if found[name] > 0), key=lambda name: -found[name])
+    ranked = sorted(
+        (name for name in found if 0 < found[name] < np.inf), key=lambda name: -found[name]
+    )
     signed = model.classes.outputs == 1
     return [
         Influence(
@@ -89,12 +91,13 @@ def _relative(weights: Floats) -> Floats:
 
 def _tail_variances(model: Supervised, most: int) -> list[tuple[str, float, float | None]]:
     evidence, encoder = model.stream.evidence, model.encoder
-    squares = evidence.census[:, 1]
+    is_matrix = encoder.columns and encoder.columns.matrix_width
+    squares = evidence.census[: None if is_matrix else len(encoder.features), 1]
     slots = np.flatnonzero((squares > 0) & (squares < 1e280)).astype(np.uint32)
     means, squares = (evidence.census[slots] / evidence.surveyed).T
     weights = _relative(model.stream.learner.tail_weights(slots))
     alone = (weights**2).mean(axis=1) * np.maximum(squares - means**2, 0)
-    if encoder.columns and encoder.columns.matrix_width:
+    if is_matrix:
         return [(str(slots[j]), alone[j], weights[j, 0]) for j in np.argsort(-alone)[:most]]
     found: list[tuple[str, float, float | None]] = []
     categories, words = defaultdict(list), encoder.columns.words if encoder.columns else ()

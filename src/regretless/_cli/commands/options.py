@@ -24,7 +24,6 @@ class FormatName(StrEnum):
     VW = "vw"
 
 
-File = Annotated[str, Argument(metavar="FILE", help="A table; - is standard input.")]
 Files = Annotated[
     list[str],
     Argument(

@@ -50,7 +50,7 @@ class Pool(Learner):
 
     def __init__(self, shape: Shape, loss: Loss, l2: float, l1: float) -> None:
         self._loss, self._l1, self._l2, self._slots = loss, l1, l2, shape.sparse
-        self.scaler, self.target = Scaler(shape.dense), TargetScale(loss)
+        self.scaler, self.target = Scaler(shape.dense, widest=8 / DENSE_SCALE), TargetScale(loss)
         self.ladder, self.newton = Ladder(shape), Newton(shape)
         self.mixer, self.judge = Mixer(loss, shape.outputs), Judge(loss)
         self.trackers = Trackers(shape.outputs)
@@ -123,7 +123,8 @@ class Pool(Learner):
         newton.note_seats()
         newton.rows += 1
         share = sample_weight(newton.rows, 32768 + 512 * newton.active, 16)
-        share = 1.0 if share != 1 and self.is_telling(target, heft) else share
+        if share != 1 and not newton.overflowed and self.is_telling(target, heft):
+            share = 1.0
         # A clipped value is a lie about the row, and least squares would never forget it.
         if share > 0 and not spoiled:
             self.teach_newton(target, share * heft, weight * share)

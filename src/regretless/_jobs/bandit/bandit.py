@@ -17,7 +17,7 @@ from regretless._jobs.bandit.offline import Evaluation, evaluate_policy
 from regretless._jobs.bandit.report import BanditReport, report_on
 from regretless._jobs.bandit.simulation import Simulation, simulate_runs
 from regretless._jobs.saved import Saved, State
-from regretless._jobs.settings import _own_part
+from regretless._jobs.settings import own_part
 from regretless.rules._bandit import EXP3IX, BanditRule
 
 MOST_ARMS = 1_000_000
@@ -69,7 +69,7 @@ class Bandit(Saved):
         *,
         reward_range: tuple[float, float] = (0.0, 1.0),
     ) -> None:
-        rule = _own_part(rule or EXP3IX(), rules, rules.Rule)
+        rule = own_part(rule or EXP3IX(), rules, rules.Rule)
         if not isinstance(rule, BanditRule):
             advice = "A bandit takes EXP3, EXP3IX or UCB1"
             raise InputError(f"{type(rule).__name__} needs every arm's loss. {advice}")

@@ -12,7 +12,7 @@ from regretless._engine.blend.loop import Blend
 from regretless._engine.blend.panel import panel_for
 from regretless._ground.errors import InputError, quoted
 from regretless._jobs.numeric import LARGEST
-from regretless._jobs.settings import _own_part
+from regretless._jobs.settings import own_part
 from regretless.domains import Simplex
 from regretless.losses._probability import ProbabilityLoss
 from regretless.rules._exponential import Aggregating
@@ -39,8 +39,8 @@ class BlendSettings:
         cls, loss: Any, rule: Any, gradient_trick: Any, delay: Any, by: Any, check: Any
     ) -> "BlendSettings":
         """Fill in defaults, and refuse by name what cannot work together."""
-        loss = _own_part("logistic" if loss == "log" else loss or "squared", losses, losses.Loss)
-        rule = _own_part(rule or MLPolyPool(), rules, rules.Rule)
+        loss = own_part("logistic" if loss == "log" else loss or "squared", losses, losses.Loss)
+        rule = own_part(rule or MLPolyPool(), rules, rules.Rule)
         name, aggregates = type(rule).__name__, isinstance(rule, Aggregating)
         trick = not aggregates if gradient_trick is None else bool(gradient_trick)
         if not (loss.in_target_units or loss.is_log_loss):

@@ -16,7 +16,7 @@ from regretless._jobs.numeric import Numbers, read_numbers
 from regretless._jobs.portfolio.prices import checked_ratios, require_plausible, to_ratios
 from regretless._jobs.portfolio.report import Hindsight, PortfolioReport, report_on
 from regretless._jobs.saved import Saved, State
-from regretless._jobs.settings import _own_part
+from regretless._jobs.settings import own_part
 from regretless.domains import Simplex
 from regretless.losses._probability import ProbabilityLoss
 
@@ -63,7 +63,7 @@ class Portfolio(Saved):
     def __init__(
         self, rule: Any = None, *, fee: float = 0.0, start: Any = None, check: bool = True
     ) -> None:
-        self.rule: rules.Rule = _own_part(rule or rules.Hedge(step=0.05), rules, rules.Rule)
+        self.rule: rules.Rule = own_part(rule or rules.Hedge(step=0.05), rules, rules.Rule)
         if self.rule.start(Simplex(), np.full(2, 0.5)).looks_ahead:
             raise InputError(f"{type(self.rule).__name__} would look at the period that it trades")
         if not (isinstance(fee, Real) and 0 <= float(fee) < 0.5):
