@@ -56,7 +56,10 @@ class DelimitedTable(TypedTable):
             chunk, faults = self._cells.read(block, self.names, plain)
             return chunk, (faults + _totals(chunk.frame.to_series()) if block.is_last else faults)
 
-        return mapped(parse, chain([self._first], self._blocks))
+        # Numbers are slow to parse and quick to learn. With text, a second parser would only take
+        # the processor from the learner.
+        each = mapped if 2 * len(plain) > len(self.names) else map
+        return each(parse, chain([self._first], self._blocks))
 
 
 def _totals(first_column: pl.Series) -> list[RowError]:
