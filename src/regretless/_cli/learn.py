@@ -27,6 +27,7 @@ from regretless._jobs.passes import Shuffler
 from regretless._jobs.supervised import Lesson, Supervised
 from regretless._jobs.targets import Labelled
 from regretless._readers import Chunk, ReadOptions, Table
+from regretless._readers.source import is_pipe
 
 # Seconds for which a pipe's first rows are gathered. The more there are, the surer the types.
 _PATIENCE, _PATIENCE_IF_ANSWERING = 10.0, 1.0
@@ -52,6 +53,8 @@ def run(
     quiet: bool = False,
     extras: Extras = Extras(),  # noqa: B008
 ) -> None:
+    if extras.hindsight and any(map(is_pipe, files)):
+        raise InputError("--hindsight reads the rows again, so it needs a file and not a pipe")
     apart = keeping.checkpoint if keeping and keeping.checkpoint is not None else math.inf
     patience = min(_PATIENCE_IF_ANSWERING if predictions_path else _PATIENCE, max(apart, 0.2))
     with Run(
@@ -96,8 +99,8 @@ def _check_extras(extras: Extras, run: Run[Supervised], plan: Plan, predicts: bo
         raise InputError("--predictions and --delay need the file's own order, so not --shuffle")
     if extras.passes > 1 and plan.model.settings.recipe.by is not None:
         raise InputError("--by takes one pass: a second would count each key's rows twice")
-    if extras.hindsight and (run.is_piped or run.resumed):
-        raise InputError("--hindsight reads every row again, so it needs files and a new --model")
+    if extras.hindsight and run.resumed:
+        raise InputError("--hindsight reads every row again, so it needs a new --model")
 
 
 def _lessons(

@@ -58,7 +58,9 @@ class TargetScale(Struct):
         self.anchor = loss.link(mean + loss.prior_count / scaler.count[0])
         if self._restarted:
             self.base = self.anchor
-        margin = scaler.gate[0] * unit
+        # Narrower than the gate, which a single wild value widens fourfold.
+        usual = max(12 * math.sqrt(scaler.variance[0]), scaler.reach[0])
+        margin = min(scaler.gate[0], usual) * unit
         self.lowest = min(loss.link(mean - margin), self.anchor)
         self.highest = max(loss.link(mean + margin), self.anchor)
         if loss.in_target_units:
