@@ -119,12 +119,12 @@ def test_bike_with_hours_crossed(bike):
     assert metrics.root_mean_squared_error(y, hourly().learn(table, y)) <= 47
 
 
-def test_bike_with_late_labels_beats_vowpal_wabbit_and_covers_every_hour(bike):
+def test_bike_with_late_labels_is_accurate_and_covers_every_hour(bike):
     (table, y), model = bike, hourly(delay=24)._started().model
     ends = np.empty((len(y), 2))
     played = model.learn(model.prepare(table, y), intervals=(0.9, ends))[:, 0]
     covered = (ends[:, 0] <= y) & (y <= ends[:, 1])
-    assert metrics.root_mean_squared_error(y, played) < 60.3
+    assert metrics.root_mean_squared_error(y, played) < 59
     assert played.min() > 0
     assert 0.88 <= covered.mean() <= 0.92
     assert min(covered[table["hr"] == hour].mean() for hour in range(24)) >= 0.85

@@ -1,5 +1,7 @@
 """Compiled scanners for LIBSVM and Vowpal Wabbit text."""
 
+from abc import ABC, abstractmethod
+
 import numpy as np
 
 from regretless._features.columns import MOST_SPARSE_COLUMNS
@@ -24,7 +26,7 @@ _Q, _I, _D = b"qid"
 _SPREAD = 0x2545F4914F6CDD1D
 
 
-class Scanner(Cursor):
+class Scanner(Cursor, ABC):
     """One block's rows. Row ``i`` has ``values[e]`` at ``keys[e]``, from ``e = starts[i]``."""
 
     line_ends: Integers
@@ -58,13 +60,13 @@ class Scanner(Cursor):
         self._name_address = self._name.ctypes.data
         _scan(self)
 
+    @abstractmethod
     def is_blank(self, at: int) -> bool:
         """Whether a line whose first word would begin here has no row."""
-        raise NotImplementedError
 
+    @abstractmethod
     def read_row(self, at: int, end: int, count: int) -> int:
         """Read one line, after ``count`` entries. Returns the new count."""
-        raise NotImplementedError
 
     def add(self, key: int, value: float, word: int, count: int) -> int:
         """Add an entry, or add to the row's entry of that key. A zero or NaN is left out."""
