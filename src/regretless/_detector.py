@@ -5,11 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, OutlierMixin, clone
+from sklearn.base import OutlierMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
+from regretless._base import OnlineEstimator
 from regretless._ground.errors import InputError
 from regretless._ground.files import replacing
 from regretless._ground.struct import Floats, Mask
@@ -22,7 +23,7 @@ from regretless._jobs.detect.report import DetectorReport, report_on
 from regretless._jobs.detect.settings import Settings
 
 
-class Detector(OutlierMixin, BaseEstimator):
+class Detector(OutlierMixin, OnlineEstimator):
     """Anomaly detection without labels: few alarms, at a known rate, each with a reason.
 
     ``X`` is an array, a sparse matrix, a list of dicts, or a table with text columns and gaps.
@@ -115,17 +116,6 @@ class Detector(OutlierMixin, BaseEstimator):
         detection = self._fitted()
         frozen.monitor_of(detection)
         return detection, detection.prepare(_scored(self._scorer, X), learning=False)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
-
-    def set_params(self, **params: Any) -> Self:
-        """Change settings. A detector that has seen rows keeps its own until the next ``fit``."""
-        if not self.__sklearn_is_fitted__():
-            self.__dict__.pop("_dicts", None)
-        return super().set_params(**params)
 
     def learn(self, X: Any) -> Findings:
         """Score each row, then learn from it, in order.

@@ -7,9 +7,10 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
+from regretless._base import OnlineEstimator
 from regretless._engine.batch import Batch
 from regretless._features.columns import Block
 from regretless._features.recipe import Recipe
@@ -28,7 +29,7 @@ from regretless.losses import Loss
 from regretless.rules import Rule
 
 
-class _Estimator(BaseEstimator):
+class _Estimator(OnlineEstimator):
     _task: ClassVar[Task]
     _dicts: OneByOne  # set by the first call that needs a model
 
@@ -112,17 +113,6 @@ class _Estimator(BaseEstimator):
             advice = "Call learn, partial_fit or fit first."
             raise NotFittedError(f"This {type(self).__name__} has learnt no rows yet. {advice}")
         return self._dicts.model
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
-
-    def set_params(self, **params: Any) -> Self:
-        """Change settings. A model that has learnt rows keeps its own until the next ``fit``."""
-        if not self.__sklearn_is_fitted__():
-            self.__dict__.pop("_dicts", None)
-        return super().set_params(**params)
 
     def _learn(
         self, X: Any, y: Any, classes: Any, weights: Any, exposure: Any, keep: bool = True
