@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from regretless import anomaly, domains, losses, plots, rules, theory
-    from regretless._detector import Detector
-    from regretless._estimators import Classifier, Regressor
+    from regretless._estimators.classifier import Classifier
+    from regretless._estimators.detector import Detector
+    from regretless._estimators.regressor import Regressor
     from regretless._ground.errors import InputError
     from regretless._jobs.bandit.bandit import Bandit, Choice
     from regretless._jobs.bandit.offline import evaluate_policy
@@ -53,12 +54,12 @@ _HOMES = {
     "Bandit": "_jobs.bandit.bandit",
     "Blender": "_jobs.blend.blender",
     "Choice": "_jobs.bandit.bandit",
-    "Classifier": "_estimators",
-    "Detector": "_detector",
+    "Classifier": "_estimators.classifier",
+    "Detector": "_estimators.detector",
     "InputError": "_ground.errors",
     "Learner": "_jobs.learner",
     "Portfolio": "_jobs.portfolio.portfolio",
-    "Regressor": "_estimators",
+    "Regressor": "_estimators.regressor",
     "Report": "_jobs.report",
     "check_function": "_jobs.checker",
     "evaluate_policy": "_jobs.bandit.offline",

@@ -3,8 +3,9 @@
 import os
 from typing import Any
 
-from regretless._detector import detector_for
-from regretless._estimators import estimator_for
+from regretless._estimators.classifier import Classifier
+from regretless._estimators.detector import Detector
+from regretless._estimators.regressor import Regressor
 from regretless._ground import archive
 from regretless._jobs.detect.job import Detection
 from regretless._jobs.kinds import job_from_archive
@@ -18,5 +19,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     job = archive.read(path, job_from_archive)
     if isinstance(job, Detection):
-        return detector_for(job)
-    return estimator_for(job) if isinstance(job, Supervised) else job
+        return Detector._around(job)
+    if isinstance(job, Supervised):
+        return (Classifier if job.classifies else Regressor)._around(job)
+    return job

@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from regretless._base import OnlineEstimator
+from regretless._estimators.base import OnlineEstimator
 from regretless._ground.errors import InputError
 from regretless._ground.files import replacing
 from regretless._ground.struct import Floats, Mask
@@ -259,7 +259,3 @@ def _scored(scorer: Any, X: Any) -> Any:
     if hasattr(scorer, "decision_function") and _is_fitted(scorer):
         return -scorer.decision_function(X)
     raise InputError(f"this {type(scorer).__name__} cannot score new rows. Is it fitted?")
-
-
-def detector_for(detection: Detection) -> Detector:
-    return Detector._around(detection)

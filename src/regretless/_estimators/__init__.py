@@ -1,0 +1,1 @@
+"""The jobs with scikit-learn's and River's names."""
