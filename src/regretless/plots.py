@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from regretless._extras import require
+
 if TYPE_CHECKING:
     from regretless._jobs.game import Equilibrium
     from regretless._jobs.outcomes import RegretCurve
@@ -15,10 +17,9 @@ __all__ = ["convergence", "double_descent", "regret"]
 
 def _axes(axes: Any, across: str, up: str) -> Any:
     if axes is None:
-        try:
-            from matplotlib import pyplot
-        except ImportError:
-            raise ImportError("plots need Matplotlib: in a clone, pip install '.[plot]'") from None
+        require("matplotlib", extra="plot")
+        from matplotlib import pyplot
+
         axes = pyplot.subplots(layout="constrained")[1]
     axes.set(xlabel=across, ylabel=up, xscale="log")
     axes.grid(alpha=0.3)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from regretless._extras import require
 from regretless._ground.errors import InputError, printable, quoted
 from regretless._ground.files import replacing
 
@@ -31,12 +32,7 @@ def check_plot(path: str | os.PathLike[str]) -> str:
     kind = Path(path).suffix[1:].lower()
     if kind not in FORMATS:
         raise InputError(f"the plot {quoted(os.fspath(path), 200)} must end in .png, .svg or .pdf")
-    try:
-        import matplotlib  # noqa: F401
-    except ImportError:
-        raise InputError(
-            'plots need Matplotlib. In a clone of regretless, run: pip install ".[plot]"'
-        ) from None
+    require("matplotlib", extra="plot")
     return kind
 
 
