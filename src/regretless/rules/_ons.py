@@ -9,8 +9,7 @@ import numpy as np
 from regretless._ground.algebra import Cholesky, dot
 from regretless._ground.jit import rare
 from regretless._ground.struct import Floats, Integers
-from regretless.domains import Domain
-from regretless.domains._quadratic import Quadratic
+from regretless.domains import Domain, Quadratic
 from regretless.rules._base import VectorRule
 from regretless.rules._player import Bound, Player, Premises
 from regretless.rules._steps import too_steep
