@@ -11,7 +11,7 @@ from solvers import least, mean_loss
 from streams import classification
 
 import regretless as rl
-from regretless._engine.duel import Duel, fight
+from regretless._engine.convex.duel import Duel, fight
 from regretless.domains import Ball, Box, Simplex, Space
 from regretless.losses import Logistic, Point
 from regretless.rules import OGD, Hedge

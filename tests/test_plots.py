@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import regretless as rl
-from regretless._jobs.outcomes import RegretCurve
+from regretless._jobs.convex.outcomes import RegretCurve
 
 
 @pytest.fixture

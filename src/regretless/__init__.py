@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from regretless._jobs.bandit.bandit import Bandit, Choice
     from regretless._jobs.bandit.offline import evaluate_policy
     from regretless._jobs.blend.blender import Blender
-    from regretless._jobs.checker import check_function
-    from regretless._jobs.game import solve_game
-    from regretless._jobs.learner import Learner
-    from regretless._jobs.minimize import minimize
+    from regretless._jobs.convex.checker import check_function
+    from regretless._jobs.convex.game import solve_game
+    from regretless._jobs.convex.learner import Learner
+    from regretless._jobs.convex.minimize import minimize
     from regretless._jobs.portfolio.portfolio import Portfolio
     from regretless._jobs.report import Report
     from regretless._loading import load
@@ -57,18 +57,18 @@ _HOMES = {
     "Classifier": "_estimators.classifier",
     "Detector": "_estimators.detector",
     "InputError": "_ground.errors",
-    "Learner": "_jobs.learner",
+    "Learner": "_jobs.convex.learner",
     "Portfolio": "_jobs.portfolio.portfolio",
     "Regressor": "_estimators.regressor",
     "Report": "_jobs.report",
-    "check_function": "_jobs.checker",
+    "check_function": "_jobs.convex.checker",
     "evaluate_policy": "_jobs.bandit.offline",
     "load": "_loading",
-    "minimize": "_jobs.minimize",
+    "minimize": "_jobs.convex.minimize",
     "plot_simulations": "_plots.experts",
     "plot_wealth": "_plots.experts",
     "plot_weights": "_plots.experts",
-    "solve_game": "_jobs.game",
+    "solve_game": "_jobs.convex.game",
 }
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from regretless._extras import require
 
 if TYPE_CHECKING:
-    from regretless._jobs.game import Equilibrium
-    from regretless._jobs.outcomes import RegretCurve
-    from regretless._jobs.tally import Solution
+    from regretless._jobs.convex.game import Equilibrium
+    from regretless._jobs.convex.outcomes import RegretCurve
+    from regretless._jobs.convex.tally import Solution
     from regretless.theory import ErrorCurve
 
 __all__ = ["convergence", "double_descent", "regret"]

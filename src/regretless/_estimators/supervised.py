@@ -16,9 +16,9 @@ from regretless._features.recipe import Recipe
 from regretless._ground.files import replacing
 from regretless._ground.struct import Floats
 from regretless._jobs import fitting, hindsight, records, weights
+from regretless._jobs.convex.outcomes import Hindsight
 from regretless._jobs.explanation import explain
 from regretless._jobs.one_by_one import OneByOne, Row
-from regretless._jobs.outcomes import Hindsight
 from regretless._jobs.report import Report, report_on
 from regretless._jobs.settings import Settings, Task
 from regretless._jobs.supervised import Supervised

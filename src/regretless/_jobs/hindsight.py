@@ -9,14 +9,14 @@ from scipy import sparse
 from regretless import domains
 from regretless._engine.batch import in_full
 from regretless._engine.certificate import Certificate, StandardBall, certify
+from regretless._engine.convex.objectives import Design, LinearObjective
 from regretless._engine.ledger import LIVE
-from regretless._engine.objectives import Design, LinearObjective
 from regretless._features.sources import FLAG
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Floats, Integers
 from regretless._jobs import records
-from regretless._jobs.course import search
-from regretless._jobs.outcomes import Hindsight
+from regretless._jobs.convex.course import search
+from regretless._jobs.convex.outcomes import Hindsight
 from regretless._jobs.report import in_words
 from regretless._jobs.settings import own_part
 from regretless._jobs.supervised import Lesson, Supervised, chunks

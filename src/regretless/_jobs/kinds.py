@@ -10,7 +10,7 @@ from regretless._ground.struct import Arrays
 _HOMES = {
     "supervised": ("supervised", "Supervised"),
     "detector": ("detect.job", "Detection"),
-    "learner": ("learner", "Learner"),
+    "learner": ("convex.learner", "Learner"),
     "blend": ("blend.blender", "Blender"),
     "portfolio": ("portfolio.portfolio", "Portfolio"),
     "bandit": ("bandit.bandit", "Bandit"),

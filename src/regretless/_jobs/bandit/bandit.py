@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regretless import rules
-from regretless._engine.pulling import Gambler, answer, pull
+from regretless._engine.bandit import Gambler, answer, pull
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.jit import bind
 from regretless._ground.struct import Floats

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from regretless._engine.pulling import Gambler, simulate
+from regretless._engine.bandit import Gambler, simulate
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Floats, Integers
 from regretless._jobs.numeric import read_numbers

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from regretless._engine.blend.loop import Blend, Rounds, blend_rows
-from regretless._engine.mixtures import best_mixture
+from regretless._engine.convex.mixtures import best_mixture
 from regretless._features.columns import require_distinct
 from regretless._features.values import as_text
 from regretless._ground.errors import InputError, RowError, quoted

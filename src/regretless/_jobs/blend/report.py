@@ -9,7 +9,7 @@ import numpy as np
 
 from regretless._engine.blend.loop import Blend
 from regretless._engine.blend.scoreboard import Scoreboard
-from regretless._engine.mixtures import least_quadratic
+from regretless._engine.convex.mixtures import least_quadratic
 from regretless._ground.struct import Floats
 from regretless._jobs.blend.settings import BlendSettings
 from regretless._jobs.wording import Figures, grid, number, paragraph, section

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regretless import rules
-from regretless._engine.mixtures import best_mixture
-from regretless._engine.trading import Account, Periods, trade_periods
+from regretless._engine.convex.mixtures import best_mixture
+from regretless._engine.portfolio import Account, Periods, trade_periods
 from regretless._features.columns import require_distinct
 from regretless._ground.errors import InputError, RowError, quoted
 from regretless._ground.struct import Floats

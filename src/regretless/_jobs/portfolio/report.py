@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless._engine.trading import Account
+from regretless._engine.portfolio import Account
 from regretless._ground.struct import Floats
 from regretless._jobs.wording import Figures, grid, number, paragraph, section
 from regretless.rules._player import Premises

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless._engine.best_fixed import Objective, Pass
-from regretless._engine.vector_rounds import Rounds
+from regretless._engine.convex.best_fixed import Objective, Pass
+from regretless._engine.convex.rounds import Rounds
 from regretless._ground.jit import kernel
 from regretless._ground.struct import Floats, Struct
 from regretless.losses import Loss

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless._engine.vector_rounds import Rounds
+from regretless._engine.convex.rounds import Rounds
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Floats, Integers
 from regretless._jobs import arguments
-from regretless._jobs.learner import Learner
-from regretless._jobs.tally import Solution, Tally, evaluated
+from regretless._jobs.convex.inputs import rounds_of
+from regretless._jobs.convex.learner import Learner
+from regretless._jobs.convex.tally import Solution, Tally, evaluated
 from regretless.rules import Bound
 
 _TEST_DRAWS = 1000
@@ -37,7 +38,7 @@ class Examples(NamedTuple):
         if len(parts) not in (1, 2):
             raise InputError("for a built-in loss, data is rows, or a tuple of rows and targets")
         targets = parts[1] if len(parts) == 2 else None
-        rounds = arguments.rounds_of(self.objective, parts[0], targets, self.l2, dim)
+        rounds = rounds_of(self.objective, parts[0], targets, self.l2, dim)
         rounds.batch = self.batch
         return _Compiled(rounds)
 

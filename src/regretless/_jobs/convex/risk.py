@@ -7,9 +7,9 @@ from functools import reduce
 
 import numpy as np
 
-from regretless._engine.vector_books import Books, Sums
+from regretless._engine.convex.books import Books, Sums
 from regretless._ground.struct import Floats
-from regretless._jobs.outcomes import paragraphs
+from regretless._jobs.convex.outcomes import paragraphs
 from regretless.domains import Domain
 
 #: The bets of the empirical Bernstein bound, fixed beforehand. The best falls as 1 / sqrt(rounds).

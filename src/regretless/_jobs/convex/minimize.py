@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from regretless import domains, rules
 from regretless._ground.errors import InputError
 from regretless._jobs import arguments
-from regretless._jobs.learner import AnyLoss, Learner
-from regretless._jobs.stochastic import Examples, over_draws, over_epochs
-from regretless._jobs.tally import Solution, Tally, evaluated, is_checkpoint
+from regretless._jobs.convex.learner import AnyLoss, Learner
+from regretless._jobs.convex.stochastic import Examples, over_draws, over_epochs
+from regretless._jobs.convex.tally import Solution, Tally, evaluated, is_checkpoint
 
 
 def minimize(

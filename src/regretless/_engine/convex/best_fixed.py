@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless._engine.vector_books import Sums
+from regretless._engine.convex.books import Sums
 from regretless._ground.struct import Floats
 from regretless.domains import Domain
 

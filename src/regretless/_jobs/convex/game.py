@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regretless import rules
-from regretless._engine.duel import Duel, fight
+from regretless._engine.convex.duel import Duel, fight
 from regretless._ground.struct import Floats
 from regretless._jobs import arguments
-from regretless._jobs.outcomes import paragraphs
+from regretless._jobs.convex.outcomes import paragraphs
 from regretless._jobs.settings import own_part
 from regretless.domains import Simplex
 

@@ -9,16 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regretless import domains, rules
-from regretless._engine.vector_loop import play_once, take_hint
+from regretless._engine.convex.loop import play_once, take_hint
 from regretless._ground import archive
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.files import replacing
 from regretless._ground.jit import bind
 from regretless._ground.struct import Arrays, Floats
 from regretless._jobs import arguments
-from regretless._jobs.course import OVERFLOW, Course
-from regretless._jobs.outcomes import Hindsight, Played, RegretCurve, RegretReport
-from regretless._jobs.risk import Risk, risk_of
+from regretless._jobs.convex.course import OVERFLOW, Course
+from regretless._jobs.convex.inputs import first_play, rounds_of
+from regretless._jobs.convex.outcomes import Hindsight, Played, RegretCurve, RegretReport
+from regretless._jobs.convex.risk import Risk, risk_of
 from regretless._jobs.settings import own_part, part_named, part_to_facts
 from regretless.losses import Loss, VectorLoss
 
@@ -72,7 +73,7 @@ class Learner:
         if self.radius and not isinstance(self.domain, domains.Space):
             raise InputError("radius is for Space. Any other domain is its own set of comparators")
         convexity = arguments.positive("strong_convexity", strong_convexity, or_zero=True)
-        self.start = arguments.first_play(self.domain, dim, start)
+        self.start = first_play(self.domain, dim, start)
         self.dim, self.strong_convexity = len(self.start), convexity
         self._begin()
 
@@ -142,7 +143,7 @@ class Learner:
         keep_plays
             Return every play as well as its loss.
         """
-        rounds = arguments.rounds_of(loss, rows, targets, l2, self.dim)
+        rounds = rounds_of(loss, rows, targets, l2, self.dim)
         rounds.batch = arguments.whole("batch", batch)
         return self._course.play(rounds, keep_plays)
 
@@ -157,7 +158,7 @@ class Learner:
         """``run`` on a new learner, measuring regret and its bounds at so many ``points``."""
         if self.rounds:
             raise InputError("trace starts from the first round, so it needs a new Learner")
-        whole = arguments.rounds_of(loss, rows, targets, l2, self.dim)
+        whole = rounds_of(loss, rows, targets, l2, self.dim)
         if not len(whole.table):
             raise InputError("trace needs at least one row")
         return self._course.trace(whole, arguments.whole("points", points))
@@ -196,7 +197,7 @@ class Learner:
 
         The search stops when the bracket is ``tolerance`` wide, a round, or after ``passes``.
         """
-        rounds = arguments.rounds_of(loss, rows, targets, l2, self.dim)
+        rounds = rounds_of(loss, rows, targets, l2, self.dim)
         return self._course.hindsight(rounds, tolerance, passes)
 
     def risk(

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from regretless._engine.vector_books import Books
-from regretless._engine.vector_rounds import Rounds
+from regretless._engine.convex.books import Books
+from regretless._engine.convex.rounds import Rounds
 from regretless._ground.algebra import dot
 from regretless._ground.jit import kernel
 from regretless._ground.struct import Floats, Struct

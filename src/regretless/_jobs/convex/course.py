@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regretless._engine.best_fixed import Bracket, Objective, bracket
-from regretless._engine.objectives import objective_of
-from regretless._engine.vector_loop import Run, play_rounds
-from regretless._engine.vector_rounds import Rounds
+from regretless._engine.convex.best_fixed import Bracket, Objective, bracket
+from regretless._engine.convex.loop import Run, play_rounds
+from regretless._engine.convex.objectives import objective_of
+from regretless._engine.convex.rounds import Rounds
 from regretless._ground.errors import InputError, RowError
 from regretless._ground.struct import Floats, Integers, Struct
 from regretless._jobs import arguments
-from regretless._jobs.outcomes import Hindsight, Played, RegretCurve, RegretReport
+from regretless._jobs.convex.outcomes import Hindsight, Played, RegretCurve, RegretReport
 from regretless.domains import Ball, Domain
 from regretless.losses import Loss
 from regretless.rules import Premises, Rule

@@ -11,9 +11,10 @@ from regretless import domains
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Floats
 from regretless._jobs import arguments
-from regretless._jobs.outcomes import paragraphs
+from regretless._jobs.convex.inputs import rounds_of
+from regretless._jobs.convex.outcomes import paragraphs
+from regretless._jobs.convex.tally import evaluated
 from regretless._jobs.settings import own_part
-from regretless._jobs.tally import evaluated
 from regretless.losses import Loss, VectorLoss
 
 _NUDGE = 1e-4  # of a segment, for one-sided differences
@@ -120,9 +121,7 @@ def _as_function(function: Any, example: Any, dim: int) -> Callable[[Floats], An
         target = 1.0 if example is None else float(arguments.vector("example", example, 1)[0])
         return lambda score: (function.value(score[0], target), function.slope(score[0], target))
     if isinstance(function, VectorLoss):
-        rounds = arguments.rounds_of(
-            function, [arguments.vector("example", example, dim)], None, 0, dim
-        )
+        rounds = rounds_of(function, [arguments.vector("example", example, dim)], None, 0, dim)
         return rounds.total
     if not callable(function):
         raise InputError("give a function from a point to its value and gradient, or a loss")

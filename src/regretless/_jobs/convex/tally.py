@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from regretless._engine.vector_books import Sums
+from regretless._engine.convex.books import Sums
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Floats
 from regretless._jobs import arguments
-from regretless._jobs.learner import Learner
-from regretless._jobs.outcomes import paragraphs
+from regretless._jobs.convex.learner import Learner
+from regretless._jobs.convex.outcomes import paragraphs
 from regretless.rules import Bound
 
 

@@ -1,0 +1,1 @@
+"""The convex toolkit: ``Learner``, ``minimize``, ``solve_game`` and ``check_function``."""
