@@ -151,6 +151,7 @@ SAME = {
     "NA": TABLE.write_csv(null_value="NA"),
     "question marks": TABLE.write_csv(null_value="?"),
     "upper-case header": "\n".join([LINES[0].upper(), *LINES[1:]]),
+    "a row of dashes for units": "\n".join([LINES[0], "-,,-,[-],", *LINES[1:]]),
     "day first": TABLE.write_csv(date_format="%d/%m/%Y"),
     "month first": TABLE.write_csv(date_format="%m/%d/%y"),
     "month names": TABLE.with_columns(pl.col("day").dt.strftime("%B %-d, %Y")).write_csv(),
@@ -287,6 +288,53 @@ def test_a_model_remembers_the_order_of_its_dates(cli, learn):
     assert predicted("dmy.rgl", "01/02/2024").out == expected != predicted("dmy.rgl", "2/1/24").out
     assert "Give --date-order" in predicted("ymd.rgl", "01/02/2024").err
     assert predicted("ymd.rgl", "02/01/2024", "--date-order", "mdy").out == expected
+
+
+def test_day_numbers_are_dates_where_dates_are_expected(cli, learn):
+    numbered = TABLE.with_columns(pl.col("day").cast(pl.Int64) + 25_569)
+    assert numbered["day"][0] == 45_292  # 1 January 2024 in a spreadsheet
+    timed = ("--time", "day", "--delay", "2d")
+    assert "'45292' could be a spreadsheet's date" in learn(numbered.write_csv(), *timed).err
+    outcome = learn(numbered.write_csv(), *timed, "--day-numbers", "--model", "days.rgl")
+    assert outcome.json == learn(CLEAN, *timed, "--model", "dates.rgl").json
+    assert "day numbers in 'day' read as dates" in outcome.err
+    rl.Regressor().partial_fit(TABLE.drop("sales"), SALES).save("python.rgl")
+    for model in ("days.rgl", "dates.rgl", "python.rgl"):
+        forms = (CLEAN, SAME["day first"], numbered.write_csv(), parquet(numbered))
+        results = [numbers(cli("predict", write("new", form), "--model", model)) for form in forms]
+        assert results[1:] == results[:1] * 3
+    assert "is not a date" in cli("predict", "new", "--model", model, "--no-day-numbers").err
+
+
+@pytest.mark.parametrize("form", ["csv", "json", "escaped json", "parquet"])
+def test_text_that_looks_the_same_is_the_same(cli, learn, form):
+    plain = TABLE.with_columns(pl.col("town").replace("Oslo", "São Paulo"))
+    plain = plain.rename({"price": "list price"})
+    spellings = ["São Paulo", "São\xa0Paulo", "Sa\u0303o Paulo", "São\u202fPaulo\xa0"]
+    towns = [
+        spellings[row % 4] if town == "São Paulo" and row > 200 else town
+        for row, town in enumerate(plain["town"])
+    ]
+    odd = plain.with_columns(town=pl.Series(towns)).rename({"list price": "list\xa0price"})
+    content = {
+        "csv": odd.write_csv(),
+        "json": odd.write_ndjson(),
+        "escaped json": json_lines(json.loads(odd.write_json())),
+        "parquet": parquet(odd.cast({"town": pl.Categorical})),
+    }[form]
+    expected = learn(plain.write_csv(), "--model", "m.rgl").json
+    assert learn(content).json == expected
+    assert (
+        cli("predict", "in.dat", "--model", "m.rgl", "--keep", "town")
+        .table["town"]
+        .equals(odd["town"])
+    )
+
+
+def test_a_first_row_of_dashes_is_data_if_other_rows_have_them(cli, learn):
+    learn(CLEAN, "--model", "m.rgl")
+    write("new.csv", "price,town,size,day\n-,,-,\n5,Oslo,-,2024-01-01\n")
+    assert len(cli("predict", "new.csv", "--model", "m.rgl").table) == 2
 
 
 def test_nested_json_has_dotted_names(learn):

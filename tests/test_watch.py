@@ -48,11 +48,22 @@ def test_without_a_time_rows_count_from_one_and_dates_are_left_out(cli):
     assert "'when' holds dates" in outcome.err
 
 
-@pytest.mark.parametrize(("first", "warns"), [(45_292, True), (0, False), (1.7e9, False)])
-def test_times_that_may_be_a_spreadsheets_days_get_a_warning(cli, first, warns):
+@pytest.mark.parametrize(("first", "asks"), [(45_292, True), (0, False), (1.7e9, False)])
+def test_times_that_may_be_a_spreadsheets_days_need_the_option(cli, first, asks):
     TABLE.with_columns(when=first + ROWS / 24).write_csv("load.csv")
-    outcome = cli(*WATCH, "--quiet")
-    assert (outcome.code, "are taken as seconds" in outcome.err) == (0, warns)
+    assert ("Give --day-numbers or --no-day-numbers" in cli(*WATCH).err) == asks
+    assert cli(*WATCH, "--no-day-numbers").table["start"][-1] == pytest.approx(first + 50)
+
+
+def test_a_spreadsheets_days_give_the_incidents_of_their_dates(cli):
+    expected = cli(*WATCH).out
+    TABLE[:1000].write_csv("dates.csv")
+    cli("watch", "dates.csv", "--time", "when", "--model", "m.rgl")
+    days = TABLE.with_columns(when=(45_292 + ROWS / 24).round(5))
+    days.write_csv("load.csv")
+    assert cli(*WATCH, "--day-numbers").out == expected
+    days[1000:].write_csv("load.csv")
+    assert cli(*WATCH, "--model", "m.rgl").out.splitlines()[-1] == expected.splitlines()[-1]
 
 
 def test_a_short_file_is_still_warming_up_even_when_quiet(cli):

@@ -102,7 +102,8 @@ def model_kinds(table: Table, model: Supervised) -> dict[str, Kind]:
             sizes = f"{len(table.names)} columns, and the model was learnt from {len(layout)}"
             raise InputError(f"the file has no header and {sizes}")
     found = _match(table, columns.required)
-    dates = model.source.get("dates", {})
+    dates = {name: form for name, form in columns.dates if form == "ymd"}
+    dates |= model.source.get("dates", {})
     table.dates.update({own: dates[name] for name, own in found.items() if name in dates})
     kinds: dict[str, Kind] = {name: "unknown" for name in columns.names if name in table.names}
     numeric = columns.numeric_places
@@ -144,6 +145,8 @@ def start(table: Table, request: Request) -> Plan:
         kinds[target] = "text"
     texts = [name for name, kind in kinds.items() if kind == "text"]
     table.dates.update(dict.fromkeys(n for n in texts if n != target and n not in categorical))
+    if recipe.time in kinds and table.holds_day_numbers(recipe.time):
+        kinds[recipe.time], table.dates[recipe.time] = "text", "ymd"
     table.expect(kinds)
     task = task or _infer_task(table.sample(target))
     parts = (

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from regretless._ground.errors import InputError
+from regretless._readers import lookalikes
 from regretless._readers.source import Source
 from regretless._readers.table import SAMPLE_ROWS, Chunk, ReadOptions
 from regretless._readers.typed import Raw, TypedTable, require_few_columns
@@ -18,7 +19,7 @@ _CHUNK_CELLS = 1 << 20
 class BinaryTable(TypedTable):
     def __init__(self, source: Source, options: ReadOptions) -> None:
         super().__init__(source, options)
-        self._read, self.notes = 0, [source.container]
+        self._read, self.notes, self._has_lookalikes = 0, [source.container], False
         with self._reading():
             if source.container == "Parquet":
                 self._scan = pl.scan_parquet(source.file, glob=False, hive_partitioning=False)
@@ -38,7 +39,10 @@ class BinaryTable(TypedTable):
     def _first_rows(self) -> Raw:
         with self._reading():
             rows = min(SAMPLE_ROWS, max(8 * _CHUNK_CELLS // max(len(self.names), 1), 100))
-            return self._chunk(self._scan.head(rows).collect(), self.names, 0)
+            frame = self._scan.head(rows).collect()
+        # There is no block of text to search, so the first rows speak for the rest.
+        self._has_lookalikes = lookalikes.in_frame(frame)
+        return self._chunk(frame, self.names, 0)
 
     def _all_rows(self, verbatim: Collection[str]) -> Iterator[Raw]:
         # By position, because Polars reads some names as patterns.
@@ -57,7 +61,7 @@ class BinaryTable(TypedTable):
             return ",".join("" if cell is None else str(cell) for cell in frame.row(row))
 
         frame.columns = names
-        return Chunk(frame, pl.DataFrame(), locate, quote), []
+        return Chunk(frame, pl.DataFrame(), locate, quote, has_lookalikes=self._has_lookalikes), []
 
     def progress(self) -> float | None:
         return self._read / self._rows if self._rows else None

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from regretless._ground.errors import InputError, RowError
+from regretless._readers import lookalikes
 from regretless._readers.chunk import Chunk
 from regretless._readers.text_blocks import LONGEST_LINE, TextBlock, count, decoded
 from regretless._readers.typed import Raw
@@ -48,12 +49,14 @@ class CellReader:
             csv.writer(text := io.StringIO(), delimiter=self._separator).writerow(rows()[row][1])
             return text.getvalue().removesuffix("\r\n")
 
+        empty = Chunk(pl.DataFrame(), pl.DataFrame(), locate, quote)
+        chunk = empty._replace(has_lookalikes=lookalikes.in_block(block.data))
         for floats in (numeric, set()) if numeric else (numeric,):
             schema = {name: pl.Float64 if name in floats else pl.String for name in names}
             if (frame := self._read_regular(block.data, schema)) is not None:
-                return Chunk(frame, pl.DataFrame(), locate, quote), []
+                return chunk._replace(frame=frame), []
         frame, faults = self._read_carefully(block, names)
-        return Chunk(frame, pl.DataFrame(), locate, quote), faults
+        return chunk._replace(frame=frame), faults
 
     def _read_regular(
         self, data: bytes, schema: Mapping[str, type[pl.DataType]]

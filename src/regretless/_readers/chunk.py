@@ -40,6 +40,8 @@ class Chunk(NamedTuple):
     #: Which of the files this is from, and how many of its rows have now been read.
     file: int = 0
     end: int = 0
+    #: Whether the cells need ``lookalikes.replaced``.
+    has_lookalikes: bool = False
 
     @property
     def whole(self) -> "Chunk":

@@ -35,6 +35,9 @@ class JoinedTable(Table):
     def kinds(self, names: Sequence[str]) -> dict[str, Kind]:
         return self._first.kinds(names)
 
+    def holds_day_numbers(self, name: str) -> bool:
+        return self._first.holds_day_numbers(name)
+
     def expect(self, kinds: Mapping[str, Kind]) -> None:
         self._first.expect(kinds)
 

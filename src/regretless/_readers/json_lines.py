@@ -13,6 +13,7 @@ import polars as pl
 from regretless._features.values import as_text
 from regretless._ground.errors import InputError, RowError, quoted
 from regretless._ground.threads import mapped
+from regretless._readers import lookalikes
 from regretless._readers.source import Source
 from regretless._readers.table import Chunk, ReadOptions
 from regretless._readers.text_blocks import Lines, Text, TextBlock, count, decoded
@@ -33,7 +34,7 @@ class JsonLinesTable(TypedTable):
         if not chunk.frame.width:
             raise InputError(f"{source.name} has no object with a key")
         self._name_columns(chunk.frame.columns)
-        self._keys = list(self.names)
+        self._keys = chunk.frame.columns
         self.notes = ["JSON Lines", text.encoding]
 
     def allow(self, names: Sequence[str]) -> None:
@@ -73,7 +74,8 @@ class JsonLinesTable(TypedTable):
     def _read(self, numeric: Collection[str], block: TextBlock) -> Raw:
         lines, frame = Lines(self._source.name, block), _read_flat(block.data, numeric)
         frame, faults = (frame, []) if frame is not None else self._read_carefully(block)
-        return Chunk(frame, pl.DataFrame(), lines.locate, lines.quote), faults
+        chunk = Chunk(frame, pl.DataFrame(), lines.locate, lines.quote)
+        return chunk._replace(has_lookalikes=lookalikes.in_block(block.data)), faults
 
     def _read_carefully(self, block: TextBlock) -> tuple[pl.DataFrame, list[RowError]]:
         decoded(self._source.name, block)

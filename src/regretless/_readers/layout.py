@@ -11,6 +11,7 @@ from regretless._ground.errors import InputError
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 
 _NUMBER = re.compile(r"[-+−($€£¥ ]*([.,]?\d[\d.,' \xa0\u202f]*(e[-+]?\d+)?|inf)[ %€)]*|true|false")  # noqa: RUF001
+_DASHES = re.compile(r"[\[(]?[-\u2013\u2014]+[\])]?")
 
 
 class Layout(NamedTuple):
@@ -18,6 +19,7 @@ class Layout(NamedTuple):
     has_header: bool
     first_data_line: int | None  # None if no row follows the header
     skipped: int  # rows above the table
+    has_dashes: bool  # in a row below the header, where units might stand
 
 
 def guess_separator(sample: str) -> str:
@@ -65,8 +67,17 @@ def find_layout(rows: list[tuple[int, list[str]]], header: bool | None) -> Layou
     while len(cells) > usual_width and not cells[-1]:
         cells.pop()
     names = [name or str(place) for place, name in enumerate(cells, 1)]
-    following = rows[start + header :]
-    return Layout(names, header, following[0][0] if following else None, start)
+    has_dashes = header and _starts_with_dashes(table[start + 1 :])
+    following = rows[start + header + has_dashes :]
+    return Layout(names, header, following[0][0] if following else None, start, has_dashes)
+
+
+def _starts_with_dashes(table: list[list[str]]) -> bool:
+    """Whether the first row holds only dashes. If the others use them for gaps, it is data."""
+    if not table or len(table[0]) < 2:
+        return False
+    dashes = set(filter(None, table[0]))
+    return all(map(_DASHES.fullmatch, dashes)) and not any(map(dashes.intersection, table[1:]))
 
 
 def _could_be_number(cells: list[str], j: int) -> bool:

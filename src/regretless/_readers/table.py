@@ -31,6 +31,8 @@ class ReadOptions:
     date_order: str | None = None
     format: str | None = None
     sheet: str | None = None
+    #: Whether times such as 45292.5 are a spreadsheet's dates.
+    day_numbers: bool | None = None
     #: Set bad rows aside in ``Chunk.sifted``, and list them in the file ``rejects``.
     skips_bad_rows: bool = field(default=False, repr=False)
     rejects: str | None = field(default=None, repr=False)
@@ -63,6 +65,10 @@ class Table(ABC):
     @abstractmethod
     def kinds(self, names: Sequence[str]) -> dict[str, Kind]:
         """What the first rows suggest for these columns."""
+
+    @abstractmethod
+    def holds_day_numbers(self, name: str) -> bool:
+        """Whether a column of times is a spreadsheet's dates. In doubt, it asks for the option."""
 
     def expect(self, kinds: Mapping[str, Kind]) -> None:
         """Say which columns to read, and as what."""

@@ -11,8 +11,8 @@ from regretless._features.columns import MOST_COLUMNS, require_distinct
 from regretless._features.dates import AmbiguousDatesError, infer_format, respelt
 from regretless._features.numbers import refuse_cells, trimmed
 from regretless._features.tables import as_text_column, is_numeric
-from regretless._ground.errors import InputError, RowError
-from regretless._readers import spelling
+from regretless._ground.errors import InputError, RowError, quoted
+from regretless._readers import day_numbers, lookalikes, spelling
 from regretless._readers.chunk import sift
 from regretless._readers.source import Source
 from regretless._readers.table import SAMPLE_ROWS, Chunk, Kind, ReadOptions, Table
@@ -40,13 +40,14 @@ class TypedTable(Table):
 
     def _name_columns(self, names: Sequence[str]) -> None:
         require_few_columns(len(names))
+        names = lookalikes.replaced(pl.Series(names, dtype=pl.String)).to_list()
         self.names = [name or str(place) for place, name in enumerate(names, 1)]
         require_distinct(self.names)
 
     @cached_property
     def _sample(self) -> tuple[Chunk, dict[str, pl.Series]]:
         chunk = self._without_malformed(*self._first_rows())
-        return chunk, {column.name: column for column in chunk.frame.head(SAMPLE_ROWS)}
+        return chunk, _cells(chunk._replace(frame=chunk.frame.head(SAMPLE_ROWS)))
 
     def kinds(self, names: Sequence[str]) -> dict[str, Kind]:
         return {name: _kind_of(self._sample[1][name]) for name in names}
@@ -58,15 +59,31 @@ class TypedTable(Table):
             self.notes.append("decimal commas")
         for name, earlier in self.dates.items():
             self.dates[name] = self._date_format(self._sample[1][name], earlier)
+            note = f"day numbers in {quoted(name)} read as dates"
+            if self.dates[name] == day_numbers.FORMAT and note not in self.notes:
+                self.notes.append(note)
+
+    def holds_day_numbers(self, name: str) -> bool:
+        column, given = as_text_column(self._sample[1][name]), self._options.day_numbers
+        if given is None and day_numbers.fit(column, recent=True):
+            raise InputError(
+                f"column {quoted(name)}: {quoted(trimmed(column).drop_nulls()[0])} could be a "
+                "spreadsheet's date or a plain number. Give --day-numbers or --no-day-numbers"
+            )
+        return bool(given) and day_numbers.fit(column)
 
     def _date_format(self, column: pl.Series, earlier: str | None) -> str | None:
+        given = self._options.day_numbers
+        may_count_days = earlier in ("ymd", "dmy", "mdy", day_numbers.FORMAT) and given is not False
+        if may_count_days and day_numbers.fit(as_text_column(column), recent=not given):
+            return day_numbers.FORMAT
         try:
             found = infer_format(as_text_column(column), self._options.date_order or earlier)
         except AmbiguousDatesError:
             if earlier:
                 raise
             return None  # so the text stays as it is, for whoever needs it as dates to ask
-        return found or earlier
+        return found or ("ymd" if earlier == day_numbers.FORMAT else earlier)
 
     def _settle_decimal(self, columns: list[pl.Series]) -> None:
         if self._decimal is None:
@@ -104,7 +121,7 @@ class TypedTable(Table):
         return chunk.without(faults) if faults else chunk
 
     def _convert_all(self, chunk: Chunk) -> pl.DataFrame:
-        cells = {column.name: column for column in chunk.frame}
+        cells = _cells(chunk)
         self._settle_decimal([cells[n] for n, kind in self._kinds.items() if kind == "number"])
         columns = [self._convert(cells[name]) for name in self._kinds]
         return pl.DataFrame(columns or None, height=len(chunk.frame))
@@ -117,7 +134,8 @@ class TypedTable(Table):
         if kinds[column.name] == "unknown":
             return trimmed(as_text_column(column))
         if kinds[column.name] == "text":
-            return respelt(as_text_column(column), self.dates.get(column.name))
+            text, form = as_text_column(column), self.dates.get(column.name)
+            return day_numbers.as_dates(text) if form == day_numbers.FORMAT else respelt(text, form)
         if not is_numeric(column.dtype):
             column = spelling.parse(as_text_column(column), self._decimal)
         if self._options.skips_bad_rows and column.dtype.is_float():  # all at once, for speed
@@ -131,6 +149,14 @@ class TypedTable(Table):
 def require_few_columns(width: int) -> None:
     if width > MOST_COLUMNS:
         raise InputError(f"there are {width:,} columns, and the limit is {MOST_COLUMNS:,}")
+
+
+def _cells(chunk: Chunk) -> dict[str, pl.Series]:
+    cells = {column.name: column for column in chunk.frame}
+    for name, column in cells.items() if chunk.has_lookalikes else ():
+        if column.dtype in (pl.String, pl.Categorical):
+            cells[name] = lookalikes.replaced(as_text_column(column))
+    return cells
 
 
 def _kind_of(column: pl.Series) -> Kind:

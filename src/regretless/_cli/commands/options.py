@@ -54,6 +54,9 @@ def read_options(
     encoding: Encoding = None,
     decimal: Decimal = None,
     date_order: DateOrder = None,
+    day_numbers: Annotated[
+        bool | None, Option(help="Are times like 45292.5 a spreadsheet's dates?", **READING)
+    ] = None,
     format: Annotated[FormatName | None, Option(help="Of a text file.", **READING)] = None,
     sheet: Annotated[
         str | None, Option(metavar="NAME", help="Of a workbook, or its position.", **READING)
@@ -77,7 +80,8 @@ def read_options(
     if date_order not in (None, "dmy", "mdy", "ymd"):
         raise typer.BadParameter("give dmy, mdy or ymd", param_hint="--date-order")
     guesses = (separator, header, encoding, decimal, date_order, format and format.value, sheet)
-    return ReadOptions(*guesses, skips_bad_rows=skip_bad_rows or bool(rejects), rejects=rejects)
+    skips = skip_bad_rows or bool(rejects)
+    return ReadOptions(*guesses, day_numbers, skips_bad_rows=skips, rejects=rejects)
 
 
 class Keeping(NamedTuple):

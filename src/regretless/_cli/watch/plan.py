@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from regretless._cli.plan import find_columns
 from regretless._cli.reported_run import ignored_columns
-from regretless._cli.terminal import note
 from regretless._features.columns import match_names
 from regretless._features.dates import AmbiguousDatesError, infer_format
 from regretless._ground.errors import InputError, quoted
@@ -13,8 +12,6 @@ from regretless._jobs.detect.intake import TimeStyle
 from regretless._jobs.detect.job import Detection
 from regretless._jobs.detect.settings import Settings, resolve_members, resolve_rate
 from regretless._readers import Kind, Table
-
-_SPREADSHEET_DAYS = (25_569, 73_051)  # the years 1970 to 2099
 
 
 class Request(NamedTuple):
@@ -68,11 +65,7 @@ def start(table: Table, request: Request, date_order: str | None) -> Plan:
         for name in dates
         if not time
     ]
-    plan = _reading(table, detection, kinds, labels, notes)
-    if time and _may_be_spreadsheet_days(table, time):
-        advice = "If they are a spreadsheet's day numbers, save them as dates"
-        note(f"Warning: the numbers in {quoted(time)} are taken as seconds. {advice}")
-    return plan
+    return _reading(table, detection, kinds, labels, notes)
 
 
 def resume(table: Table, request: Request, detection: Detection) -> Plan:
@@ -117,15 +110,15 @@ def _reading(
 ) -> Plan:
     settings = detection.settings
     times = _named(table, [settings.time] if settings.time else [])
+    style = detection.style.format
     for name in times:
+        style = style or ("ymd" if table.holds_day_numbers(name) else None)
         is_number = table.kinds([name])[name] == "number" and not _may_be_packed_date(table, name)
-        kinds[name] = (
-            "number" if is_number and detection.style.format in (None, "number") else "text"
-        )
+        kinds[name] = "number" if is_number and style in (None, "number") else "text"
     kinds |= dict.fromkeys(_named(table, [settings.by] if settings.by else []), "text")
     # The reader puts the year first, so that each file may write its dates in its own way.
-    if times and kinds[times[0]] == "text" and detection.style.format in (None, "ymd"):
-        table.dates[times[0]] = detection.source.get("dates")
+    if times and kinds[times[0]] == "text" and style in (None, "ymd"):
+        table.dates[times[0]] = detection.source.get("dates", style)
     table.expect(kinds | ({labels: "number"} if labels else {}))
     for form in filter(None, table.dates.values()):
         detection.source.setdefault("dates", form)
@@ -155,10 +148,3 @@ def _may_be_packed_date(table: Table, name: str) -> bool:
     """Such as 20240131, which reads as a number too."""
     table.expect({name: "text"})
     return _is_dates(table, name)
-
-
-def _may_be_spreadsheet_days(table: Table, name: str) -> bool:
-    times = table.sample(name).drop_nulls()
-    return (
-        times.dtype.is_numeric() and len(times) > 0 and times.is_between(*_SPREADSHEET_DAYS).all()
-    )
