@@ -152,6 +152,7 @@ SAME = {
     "question marks": TABLE.write_csv(null_value="?"),
     "upper-case header": "\n".join([LINES[0].upper(), *LINES[1:]]),
     "a row of dashes for units": "\n".join([LINES[0], "-,,-,[-],", *LINES[1:]]),
+    "a row of units": "\n".join([LINES[0], "$,,m2,-,", *LINES[1:]]),
     "day first": TABLE.write_csv(date_format="%d/%m/%Y"),
     "month first": TABLE.write_csv(date_format="%m/%d/%y"),
     "month names": TABLE.with_columns(pl.col("day").dt.strftime("%B %-d, %Y")).write_csv(),

@@ -28,7 +28,7 @@ class DelimitedTable(TypedTable):
         if not rows:
             raise InputError(f"{source.name} is empty")
         require_few_columns(max(len(cells) for _, cells in rows))
-        names, self.has_header, line, skipped, has_dashes = find_layout(rows, options.header)
+        names, self.has_header, line, skipped, has_units = find_layout(rows, options.header)
         self._name_columns(names)
         if line is None:
             self._first = TextBlock(b"", first.data.count(b"\n") + 1, first.is_last)
@@ -39,7 +39,7 @@ class DelimitedTable(TypedTable):
             text.encoding,
             "with a header" if self.has_header else "no header",
             *([f"{skipped} title row{'s' * (skipped > 1)} skipped"] if skipped else []),
-            *(["a row of dashes below the header skipped"] if has_dashes else []),
+            *(["a row of units skipped"] if has_units else []),
         ]
 
     def _first_rows(self) -> Raw:

@@ -19,7 +19,7 @@ class Layout(NamedTuple):
     has_header: bool
     first_data_line: int | None  # None if no row follows the header
     skipped: int  # rows above the table
-    has_dashes: bool  # in a row below the header, where units might stand
+    has_units: bool  # in a row below the header
 
 
 def guess_separator(sample: str) -> str:
@@ -67,17 +67,22 @@ def find_layout(rows: list[tuple[int, list[str]]], header: bool | None) -> Layou
     while len(cells) > usual_width and not cells[-1]:
         cells.pop()
     names = [name or str(place) for place, name in enumerate(cells, 1)]
-    has_dashes = header and _starts_with_dashes(table[start + 1 :])
-    following = rows[start + header + has_dashes :]
-    return Layout(names, header, following[0][0] if following else None, start, has_dashes)
+    has_units = header and _starts_with_units(table[start + 1 :], numeric)
+    following = rows[start + header + has_units :]
+    return Layout(names, header, following[0][0] if following else None, start, has_units)
 
 
-def _starts_with_dashes(table: list[list[str]]) -> bool:
-    """Whether the first row holds only dashes. If the others use them for gaps, it is data."""
+def _starts_with_units(table: list[list[str]], numeric: list[int]) -> bool:
+    """Whether the first row holds only dashes and units, and not gaps as other rows spell them."""
     if not table or len(table[0]) < 2:
         return False
-    dashes = set(filter(None, table[0]))
-    return all(map(_DASHES.fullmatch, dashes)) and not any(map(dashes.intersection, table[1:]))
+    filled = {j: cell for j, cell in enumerate(table[0]) if cell}
+    units = [j for j, cell in filled.items() if not _DASHES.fullmatch(cell)]
+    if units:  # one word alone is likelier a bad cell
+        return len(filled) > 1 and all(
+            j in numeric and not _could_be_number(table[0], j) for j in units
+        )
+    return not any(map(set(filled.values()).intersection, table[1:]))
 
 
 def _could_be_number(cells: list[str], j: int) -> bool:
