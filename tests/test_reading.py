@@ -295,7 +295,12 @@ def test_day_numbers_are_dates_where_dates_are_expected(cli, learn):
     numbered = TABLE.with_columns(pl.col("day").cast(pl.Int64) + 25_569)
     assert numbered["day"][0] == 45_292  # 1 January 2024 in a spreadsheet
     timed = ("--time", "day", "--delay", "2d")
-    assert "'45292' could be a spreadsheet's date" in learn(numbered.write_csv(), *timed).err
+    assert "'45292' could be a spreadsheet's date" in learn(numbered.write_csv()).err
+    unnamed = numbered.rename({"day": "income"}).write_csv()
+    assert (
+        learn(unnamed).json["loss"] == learn(numbered.write_csv(), "--no-day-numbers").json["loss"]
+    )
+    assert "Give --day-numbers" in learn(unnamed, "--time", "income", "--delay", "2").err
     outcome = learn(numbered.write_csv(), *timed, "--day-numbers", "--model", "days.rgl")
     assert outcome.json == learn(CLEAN, *timed, "--model", "dates.rgl").json
     assert "day numbers in 'day' read as dates" in outcome.err

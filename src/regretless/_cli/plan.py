@@ -145,8 +145,10 @@ def start(table: Table, request: Request) -> Plan:
         kinds[target] = "text"
     texts = [name for name, kind in kinds.items() if kind == "text"]
     table.dates.update(dict.fromkeys(n for n in texts if n != target and n not in categorical))
-    if recipe.time in kinds and table.holds_day_numbers(recipe.time):
-        kinds[recipe.time], table.dates[recipe.time] = "text", "ymd"
+    numbers = [n for n in kinds if kinds[n] == "number" and n not in (target, *roles.values())]
+    for name in numbers:
+        if (name == recipe.time or is_named_as_dates(name)) and table.holds_day_numbers(name):
+            kinds[name], table.dates[name] = "text", "ymd"
     table.expect(kinds)
     task = task or _infer_task(table.sample(target))
     parts = (
@@ -286,6 +288,10 @@ def _one_column(table: Table, typed: str) -> str:
     if len(found) != 1:
         raise InputError(f"this option takes one column, not {quoted(typed)}")
     return found[0]
+
+
+def is_named_as_dates(name: str) -> bool:
+    return bool(re.search(r"(?i)^day$|(?<![a-z])(?:date(?:time)?|timestamp)(?![a-z])", name))
 
 
 def _is_true_or_false(table: Table, name: str) -> bool:

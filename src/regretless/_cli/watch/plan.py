@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from regretless._cli.plan import find_columns
+from regretless._cli.plan import find_columns, is_named_as_dates
 from regretless._cli.reported_run import ignored_columns
 from regretless._features.columns import match_names
 from regretless._features.dates import AmbiguousDatesError, infer_format
@@ -53,6 +53,9 @@ def start(table: Table, request: Request, date_order: str | None) -> Plan:
     kinds: dict[str, Kind] = {name: inferred.get(name, "text") for name in used}
     table.expect(kinds)
     dates = [name for name, kind in inferred.items() if kind == "text" and _is_dates(table, name)]
+    dates += [
+        name for name in inferred if is_named_as_dates(name) and table.holds_day_numbers(name)
+    ]
     kinds = {name: kind for name, kind in kinds.items() if name not in dates}
     if not kinds:
         raise InputError("there is no column with values to watch")
