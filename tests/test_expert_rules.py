@@ -8,26 +8,20 @@ from markets import chances, forecasts
 from scipy.special import logsumexp, softmax
 
 import regretless as rl
-from regretless._ground.jit import kernel
 from regretless.rules import Premises
 
 rules = rl.rules
 K, T = 6, 600
 
 
-@kernel
-def _update(player, gradient):
-    player.update(gradient)
-
-
 def duel(rule, adversary, rounds=T):
     """The plays, the losses and the player."""
-    player, plays, losses = rule.start(rl.domains.Simplex(), np.full(K, 1 / K)), [], []
+    learner, plays, losses = rl.Learner(rl.domains.Simplex(), K, rule), [], []
     for t in range(rounds):
-        plays.append(player.play.copy())
+        plays.append(learner.play())
         losses.append(np.array(adversary(plays[-1], t), float))
-        _update(player, losses[-1])
-    return np.array(plays), np.array(losses), player
+        learner.update(losses[-1])
+    return np.array(plays), np.array(losses), learner._course.run.player
 
 
 def regrets(plays, losses):

@@ -62,8 +62,7 @@ def learn(
         str | None,
         Option(
             metavar="NAME",
-            help="squared, absolute, huber:THRESHOLD, pinball:LEVEL, poisson, logistic, softmax "
-            "or hinge.",
+            help="Any in regretless.losses, such as absolute, poisson or pinball:LEVEL.",
             **MODEL,
         ),
     ] = None,
