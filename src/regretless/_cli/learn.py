@@ -15,6 +15,7 @@ import polars as pl
 from regretless._cli import plan as planning
 from regretless._cli.commands.options import Keeping
 from regretless._cli.output import prediction_frame, require_interval, with_interval
+from regretless._cli.page_file import check_page, save_page
 from regretless._cli.plan import Plan, Request
 from regretless._cli.run import Run
 from regretless._cli.show import print_report
@@ -26,11 +27,13 @@ from regretless._ground.errors import InputError
 from regretless._jobs.passes import Shuffler
 from regretless._jobs.supervised import Lesson, Supervised
 from regretless._jobs.targets import Labelled
+from regretless._pages.supervised import SupervisedDiary
 from regretless._readers import Chunk, ReadOptions, Table
 from regretless._readers.source import is_pipe
 
 # Seconds for which a pipe's first rows are gathered. The more there are, the surer the types.
 _PATIENCE, _PATIENCE_IF_ANSWERING = 10.0, 1.0
+_DIARY = "diary"  # in the source of a checkpoint, and never of a model
 
 
 class Extras(NamedTuple):
@@ -40,6 +43,7 @@ class Extras(NamedTuple):
     passes: int = 1
     shuffle: bool = False
     hindsight: bool = False
+    report: Path | None = None
 
 
 def run(
@@ -55,6 +59,9 @@ def run(
 ) -> None:
     if extras.hindsight and any(map(is_pipe, files)):
         raise InputError("--hindsight reads the rows again, so it needs a file and not a pipe")
+    if extras.report:
+        others = {"--model": model_path, "--predictions": predictions_path}
+        check_page(extras.report, files, others | {"--rejects": options.rejects})
     apart = keeping.checkpoint if keeping and keeping.checkpoint is not None else math.inf
     patience = min(_PATIENCE_IF_ANSWERING if predictions_path else _PATIENCE, max(apart, 0.2))
     with Run(
@@ -75,16 +82,21 @@ def run(
         _check_extras(extras, run, plan, bool(predictions_path))
         if not quiet:
             _announce(table, plan, before)
+        diary = _diary(model) if extras.report else None
         if extras.shuffle:
-            _learn_shuffled(run, plan, extras.passes)
+            _learn_shuffled(run, plan, extras.passes, diary)
         else:
-            _learn_in_order(run, plan, bool(predictions_path), extras.interval)
+            _learn_in_order(run, plan, bool(predictions_path), extras.interval, diary)
+        model.source.pop(_DIARY, None)
         learnt = model.stream.ledger.rows - before
         if not learnt and not run.passes_rows:
             raise InputError("there is no row with a target to learn from")
         if learnt < run.rows:
             note(f"Predicted but not learnt, for lack of a target: {run.rows - learnt:,} rows")
         found = extras.hindsight and _look_back(files, options, request, model)
+        if diary and extras.report:
+            page, about = diary.page(model, found or None), f"predicting the column {plan.target}"
+            save_page(page, extras.report, files, diary.history.rows > 0, about)
     with redirect_stdout(sys.stderr if str(predictions_path) == "-" else sys.stdout):
         print_report(model, as_json, found or None)
 
@@ -103,6 +115,15 @@ def _check_extras(extras: Extras, run: Run[Supervised], plan: Plan, predicts: bo
         raise InputError("--hindsight reads every row again, so it needs a new --model")
 
 
+def _diary(model: Supervised) -> SupervisedDiary:
+    """A new one, or the one that a checkpoint holds."""
+    stored = model.source.get(_DIARY)
+    try:
+        return SupervisedDiary.from_json(stored) if stored else SupervisedDiary()
+    except (TypeError, ValueError, KeyError):
+        raise InputError("this is not a valid model: its record for --report is damaged") from None
+
+
 def _lessons(
     run: Run[Supervised], plan: Plan, job: Supervised | None
 ) -> Iterator[tuple[Chunk, Lesson | None]]:
@@ -112,14 +133,25 @@ def _lessons(
 
 
 def _learn_in_order(
-    run: Run[Supervised], plan: Plan, predicts: bool, coverage: float | None
+    run: Run[Supervised],
+    plan: Plan,
+    predicts: bool,
+    coverage: float | None,
+    diary: SupervisedDiary | None,
 ) -> None:
     model = plan.model
+    clock = next((name for name in plan.features if run.table.dates.get(name)), None)
     for chunk, lesson in _lessons(run, plan, model):
         predictions = np.empty((0, model.classes.outputs))
         ends = np.empty((len(lesson.targets) if lesson else 0, 2))
-        if lesson is not None:
-            predictions = model.learn(lesson, predicts, (coverage, ends) if coverage else None)
+        intervals = (coverage, ends) if coverage else None
+        if lesson is not None and diary:
+            dates = chunk.frame[clock] if clock else None
+            predictions = diary.learn(model, lesson, intervals, dates)
+            if not run.is_piped:  # whose checkpoints are the model itself
+                model.source[_DIARY] = diary.to_json()
+        elif lesson is not None:
+            predictions = model.learn(lesson, predicts, intervals)
         if predicts:
             frame = prediction_frame(model, predictions)
             run.write(
@@ -127,13 +159,15 @@ def _learn_in_order(
             )
 
 
-def _learn_shuffled(run: Run[Supervised], plan: Plan, passes: int) -> None:
+def _learn_shuffled(
+    run: Run[Supervised], plan: Plan, passes: int, diary: SupervisedDiary | None
+) -> None:
     """Nothing is learnt until all has been read, so there is no place for a checkpoint."""
     with Shuffler(plan.model) as shuffler:
         for _, lesson in _lessons(run, plan, None):
             if lesson is not None:
                 shuffler.add(lesson)
-        for _ in shuffler.learn(passes):
+        for _ in shuffler.learn(passes, diary.run if diary else Supervised.run):
             run.stop_if_asked()
     run.keep(plan.model)
 

@@ -1,7 +1,7 @@
 """Shuffled passes over more rows than fit in memory."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -55,8 +55,13 @@ class Shuffler:
         self._held_classes = lesson.classes
         self._held_bytes += rows.dense.nbytes + 12 * len(rows.slots) + 32 * len(rows)
 
-    def learn(self, passes: int) -> Iterator[int]:
-        """Make the passes, yielding how many rows each step learnt. The first is reported."""
+    def learn(
+        self, passes: int, first: Callable[[Supervised, Batch], None] = Supervised.run
+    ) -> Iterator[int]:
+        """Make the passes, yielding how many rows each step learnt.
+
+        The first pass is the one reported, and ``first`` runs its batches.
+        """
         self._spill()
         steps = len(self._runs)
         for number in range(passes):
@@ -69,7 +74,7 @@ class Shuffler:
                     ]
                 )
                 batch.repeated, batch.ends_fit = number > 0, step == steps - 1
-                self._model.run(batch)
+                (Supervised.run if number else first)(self._model, batch)
                 yield len(batch.rows)
         self._model.passes = max(self._model.passes, passes)
 

@@ -7,17 +7,19 @@ from typing import Any
 from regretless._engine.certificate import Certificate, StandardBall, certify
 from regretless._engine.ledger import BASELINE, LIVE, STEADY
 from regretless._ground.errors import printable
+from regretless._html.markup import bars, text
+from regretless._html.page import Page
 from regretless._jobs.hints import collision_warning, hints
 from regretless._jobs.supervised import Supervised
 from regretless._jobs.targets import Label
 from regretless._jobs.weights import Influence, influences
-from regretless._jobs.wording import figure, wrap
+from regretless._jobs.wording import Displayed, caution, compared, counted, figure, number, wrap
 from regretless.domains import Domain
 from regretless.losses import Poisson
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class Report(Displayed):
     """Every figure is a weighted mean over rows, each predicted before it was learnt.
 
     Figures that do not apply to the task, or need rows that have not come, are None.
@@ -64,18 +66,78 @@ class Report:
     def __repr__(self) -> str:
         classes = f", {len(self.classes)} classes" if self.classes else ""
         lines = [f"{self.task.capitalize()}: {self.rows:,} rows{classes}"]
-        lines += [line for text in self.warnings for line in wrap(f"Warning: {text}")]
+        lines += [line for own in self.warnings for line in wrap(f"Warning: {own}")]
         if self.rows:
-            lines += ["", "Each row predicted before it was learnt", *self._figures()]
+            lines += ["", "Each row predicted before it was learnt"]
+            lines += [f"  {name:<24}{own}" for name, own in self._figures().items() if own]
             lines += ["", "Regret", *wrap(self._regret(), "  ")]
         if self.columns:
             lines += ["", "Columns that matter most (typical effect on the score)", *self._bars()]
         if self.hints:
-            lines += ["", "Hints", *(line for text in self.hints for line in wrap(text, "  "))]
+            lines += ["", "Hints", *(line for own in self.hints for line in wrap(own, "  "))]
         return "\n".join(lines)
 
-    def _figures(self) -> list[str]:
-        figures = {
+    def page(self) -> Page:
+        """The report as a page, whose ``save(path)`` writes HTML."""
+        page = Page(self.task.capitalize(), "No row has been learnt yet.")
+        if not self.rows:
+            return page
+        page.verdict, page.warnings = self._verdict(), self.warnings + self.hints
+        own = {name: value for name, value in self._figures().items() if name[0] != " "}
+        page.figures = {"rows": f"{self.rows:,}", **own}
+        losses = {
+            "this model": self.loss,
+            "its steady model": self.steady_loss,
+            "the running mean": self.baseline_loss,
+        }
+        steady = "The steady model is the one that predicts new data, with no feedback."
+        regret = "Regret is how much more this run lost than a model chosen afterwards."
+        page.sections = {
+            "Learning curve": [],
+            f"Mean {self.loss_name}": [
+                bars([(name, loss, number(loss)) for name, loss in losses.items()], ours=0),
+                text(steady),
+            ],
+            "Regret": [text(regret, self._regret())],
+            "Calibration": [],
+        }
+        if self.columns:
+            signs = [_sign(column) for column in self.columns]
+            page.sections["Columns that matter most"] = [
+                text(
+                    "The typical effect of each on the steady model's score.",
+                    "A sign says whether a larger value raises or lowers it." * any(signs),
+                    "That is association, and not cause.",
+                ),
+                bars(
+                    [
+                        (_name(column), column.importance, sign + number(column.importance))
+                        for column, sign in zip(self.columns, signs, strict=True)
+                    ]
+                ),
+            ]
+        return page
+
+    def _verdict(self) -> str:
+        assert self.loss is not None
+        assert self.baseline_loss is not None
+        guess = "the class shares so far" if self.classes else "the mean so far"
+        measure, loss, baseline = self.loss_name, self.loss, self.baseline_loss
+        if measure == "squared error":
+            measure, loss, baseline = "RMSE", math.sqrt(loss), math.sqrt(baseline)
+        result = f"was off by {number(self.mae)} on average"
+        if self.accuracy is not None:
+            result = f"picked the right class {self.accuracy:.1%} of the time"
+        verdict = (
+            f"Predicting each of {counted(self.rows, 'row')} before seeing its answer, the model "
+            f"{result}. Its {measure} was {compared(loss, baseline)} that of guessing {guess}."
+        )
+        if self.steady_loss and self.steady_loss > 1.2 * self.loss and self.rows >= 1000:
+            verdict += " It gains from hearing each answer at once, so expect less without that."
+        return verdict + caution(self.rows, "rows") + " But see the warning." * bool(self.warnings)
+
+    def _figures(self) -> dict[str, str | None]:
+        return {
             self.loss_name: figure(self.loss),
             "  of the steady model": figure(self.steady_loss),
             "  of the running mean": figure(self.baseline_loss),
@@ -84,32 +146,38 @@ class Report:
             "RMSE": figure(self.rmse),
             "MAE": figure(self.mae),
             "Poisson deviance": figure(self.deviance),
-            "keys": self.keys and f"{self.keys:,}",
+            "keys": f"{self.keys:,}" if self.keys else None,
             "wild values clipped": f"{self.clipped:,}" if self.clipped else None,
             "passes (first shown)": str(self.passes) if self.passes > 1 else None,
         }
-        return [f"  {name:<24}{text}" for name, text in figures.items() if text]
 
     def _regret(self) -> str:
         assert self.regret_at_most is not None
         size = "Exactly" if self.regret_is_exact else "At most"
-        text = f"{size} {figure(self.regret_at_most)} a row against {self.comparator}."
+        claim = f"{size} {figure(self.regret_at_most)} a row against {self.comparator}."
         if self.regret_at_most < 0:
-            return f"{text} Below zero, this run beat every one of them."
+            return f"{claim} Below zero, this run beat every one of them."
         if not self.regret_is_exact and self.regret_at_most == self.loss:
-            return f"{text} That is the loss itself, so this bound tells nothing."
-        return text
+            return f"{claim} That is the loss itself, so this bound tells nothing."
+        return claim
 
     def _bars(self) -> list[str]:
-        names = [f"column {c.name}" if c.name.isdecimal() else c.name for c in self.columns]
-        names = [printable(name)[:32] for name in names]
+        names = [printable(_name(column))[:32] for column in self.columns]
         width, top = max(map(len, names)), self.columns[0].importance
         return [
             f"  {name:<{width}}  {figure(column.importance):>10} "
-            f"{' ' if column.weight is None else '-' if column.weight < 0 else '+'} "
+            f"{_sign(column):1} "
             f"{'#' * round(24 * column.importance / top)}".rstrip()
             for name, column in zip(names, self.columns, strict=True)
         ]
+
+
+def _name(column: Influence) -> str:
+    return f"column {column.name}" if column.name.isdecimal() else column.name
+
+
+def _sign(column: Influence) -> str:
+    return "" if column.weight is None else "-" if column.weight < 0 else "+"
 
 
 def report_on(model: Supervised, most_columns: int = 10) -> Report:

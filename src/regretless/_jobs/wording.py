@@ -7,8 +7,20 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from regretless._ground.errors import printable
+from regretless._html.page import Page
 
 _WIDTH = 80
+
+
+class Displayed(ABC):
+    """A report that a notebook shows as a page."""
+
+    @abstractmethod
+    def page(self) -> Page:
+        """The report as a page, whose ``save(path)`` writes HTML."""
+
+    def _repr_html_(self) -> str:
+        return self.page()._repr_html_()
 
 
 class Figures(ABC):
@@ -55,6 +67,25 @@ def figure(value: float | None) -> str | None:
 def number(value: float | str | None) -> str:
     """A figure to four digits, or text as it is."""
     return value if isinstance(value, str) else figure(value) or ""
+
+
+def compared(loss: float, other: float) -> str:
+    """Words that go between two losses, such as ``12% lower than``."""
+    if loss == other or abs(loss - other) < 0.005 * other:
+        return "about the same as"
+    if loss < other:
+        share = 1 - loss / other
+        return f"{share:.0%} lower than" if share < 0.995 else "over 99% lower than"
+    return f"{loss / other - 1:.0%} higher than" if loss < 10 * other else "far higher than"
+
+
+def caution(count: int, unit: str) -> str:
+    """A sentence to end a verdict with, if the run was short."""
+    return f" That is too few {unit} to judge by." * (count < 30)
+
+
+def counted(count: int, unit: str) -> str:
+    return f"{count:,} {unit}{'s' * (count != 1)}"
 
 
 def section(title: str, figures: Mapping[str, float | str | None]) -> list[str]:

@@ -8,19 +8,20 @@ from typer import BadParameter, Option
 from regretless._cli.commands.options import (
     MODEL,
     Files,
+    Ignore,
     Json,
+    Keep,
     Keeping,
-    Names,
+    Model,
+    Predictions,
     Quiet,
+    Target,
     with_shared_options,
 )
 
 if TYPE_CHECKING:
     from regretless._readers import ReadOptions
 
-Ignore = Annotated[Names, Option(metavar="A,B", help="Columns to leave out.")]
-Keep = Annotated[Names, Option(metavar="A,B", help="Columns to copy to the output CSV.")]
-Model = Annotated[Path | None, Option(metavar="M", help="Save here. An existing model is resumed.")]
 Plot = Annotated[Path | None, Option(metavar="OUT.png", help="Draw this run, as PNG, SVG or PDF.")]
 NoCheck = Annotated[
     bool, Option("--no-check", help="Use every numeric column, however implausible it looks.")
@@ -30,15 +31,10 @@ NoCheck = Annotated[
 @with_shared_options
 def blend(
     files: Files,
-    target: Annotated[
-        str | None, Option(metavar="COL", help="The outcome: a name, or a position from 1.")
-    ] = None,
+    target: Target = None,
     ignore: Ignore = None,
     model: Model = None,
-    predictions: Annotated[
-        Path | None,
-        Option(metavar="OUT.csv", help="Write each row's blend, made before learning it."),
-    ] = None,
+    predictions: Predictions = None,
     keep: Keep = None,
     weights: Annotated[
         bool, Option("--weights", help="Add each expert's weight to --predictions.")

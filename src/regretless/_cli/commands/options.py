@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from enum import StrEnum
 from functools import wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
@@ -46,6 +47,19 @@ DateOrder = Annotated[
     str | None, Option(metavar="ORDER", help="For dates like 01/02/24: dmy, mdy or ymd.", **READING)
 ]
 Names = list[str] | None
+Ignore = Annotated[Names, Option(metavar="A,B", help="Columns to leave out.")]
+Target = Annotated[
+    str | None, Option(metavar="COL", help="The column to predict: a name, or a position from 1.")
+]
+Predictions = Annotated[
+    Path | None,
+    Option(metavar="OUT.csv", help="Write each row's prediction, made before learning it."),
+]
+Keep = Annotated[Names, Option(metavar="A,B", help="Columns to copy to the output CSV.")]
+Model = Annotated[Path | None, Option(metavar="M", help="Save here. An existing model is resumed.")]
+Report = Annotated[
+    Path | None, Option(metavar="OUT.html", help="Write a page with the verdict and charts.")
+]
 
 
 def read_options(

@@ -10,10 +10,16 @@ from regretless._cli.commands.options import (
     MODEL,
     READING,
     Files,
+    Ignore,
     Json,
+    Keep,
     Keeping,
+    Model,
     Names,
+    Predictions,
     Quiet,
+    Report,
+    Target,
     with_shared_options,
 )
 
@@ -40,18 +46,11 @@ def _column(*flags: str, help: str) -> Any:
 @with_shared_options
 def learn(
     files: Files,
-    target: Annotated[
-        str | None,
-        Option(metavar="COL", help="The column to predict: a name, or a position from 1."),
-    ] = None,
-    ignore: Annotated[Names, Option(metavar="A,B", help="Columns to leave out.")] = None,
-    model: Annotated[
-        Path | None, Option(metavar="M", help="Save here. An existing model is resumed.")
-    ] = None,
-    predictions: Annotated[
-        Path | None,
-        Option(metavar="OUT.csv", help="Write each row's prediction, made before learning it."),
-    ] = None,
+    target: Target = None,
+    ignore: Ignore = None,
+    model: Model = None,
+    predictions: Predictions = None,
+    report: Report = None,
     interval: Interval = None,
     hindsight: Annotated[
         bool, Option("--hindsight", help="Read FILE again, to bracket the exact regret.")
@@ -120,7 +119,7 @@ def learn(
         loss, rule, domain, l2, l1, text or [], interact or [], bins, by, delay, time, hash_bits,
         sample_weight, exposure, reading.date_order,
     )  # fmt: skip
-    extras = Extras(interval, passes, shuffle or passes > 1, hindsight)
+    extras = Extras(interval, passes, shuffle or passes > 1, hindsight, report)
     run(files, reading, request, model, predictions, keeping, json, quiet, extras)
 
 
@@ -128,7 +127,7 @@ def learn(
 def predict(
     files: Files,
     model: Annotated[Path, Option(metavar="M", help="A saved model.")],
-    keep: Annotated[Names, Option(metavar="A,B", help="Columns to copy to the output.")] = None,
+    keep: Keep = None,
     live: Annotated[
         bool, Option("--live", help="Use the mix that follows the last rows learnt.")
     ] = False,

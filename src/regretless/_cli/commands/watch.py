@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from regretless._cli.commands.experts import Ignore, Model
 from regretless._cli.commands.options import (
     MODEL,
     READING,
     Files,
+    Ignore,
     Json,
     Keeping,
+    Model,
     Names,
     Quiet,
     with_shared_options,
