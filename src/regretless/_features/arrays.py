@@ -66,7 +66,8 @@ def matrix_block(matrix: Any, columns: Columns | None) -> Block:
 
 def require_width(width: int, columns: Columns) -> None:
     if width != columns.width:
-        raise InputError(f"X has {width} features, but the model is expecting {columns.width}")
+        wanted = f"{columns.width} features as input to this model"  # as scikit-learn words it
+        raise InputError(f"X has {width} features, but regretless is expecting {wanted}")
 
 
 def _as_rows(matrix: Any) -> Rows:
