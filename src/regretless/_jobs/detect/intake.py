@@ -118,6 +118,10 @@ def take_in(
         if settings.by:
             keys = trimmed(tables.as_text_column(frame[own[settings.by]])).fill_null("")
         data = frame[[name for name in frame.columns if name not in own.values()]]
+    if from_dicts:
+        from regretless._features.tables import DictFrame
+
+        data = DictFrame(data)  # a key may be new, even if the model began with a table
     block = to_block(data, Columns("dict") if from_dicts and not columns else columns, learning)
     if len(block) or not block.columns.width:
         settings.check_columns(block.columns)
