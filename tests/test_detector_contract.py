@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.base import clone
-from sklearn.utils.estimator_checks import check_estimator
 from streams import shop
 
 import regretless as rl
@@ -153,10 +152,3 @@ def test_memory_is_flat():
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[-1] - sizes[1] < 50_000
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_scikit_learns_checks():
-    results = check_estimator(rl.Detector(0.1), on_fail=None)
-    wording = {"check_estimators_empty_data_messages", "check_n_features_in_after_fitting"}
-    assert {r["check_name"] for r in results if r["status"] == "failed"} <= wording

@@ -71,11 +71,11 @@ class Classifier(ClassifierMixin, SupervisedEstimator):
         chances, labels = dicts.predict(x), dicts.model.classes.labels
         if len(labels) == 2:
             return {labels[0]: 1 - chances[0], labels[1]: chances[0]}
-        return (
-            dict(zip(labels, chances, strict=True))
-            if len(labels) > 2
-            else dict.fromkeys(labels, 1.0)
-        )
+        if len(labels) > 2:
+            return dict(zip(labels, chances, strict=True))
+        if labels and isinstance(labels[0], bool):  # its opposite is known before it is seen
+            return {labels[0]: 1 - chances[0], not labels[0]: chances[0]}
+        return dict.fromkeys(labels, 1.0)
 
     def predict_one(self, x: Row) -> Label | None:
         """The likeliest label for one dict, or None until a label has been seen."""

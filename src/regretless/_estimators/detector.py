@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from regretless._estimators.base import OnlineEstimator
+from regretless._estimators.base import OnlineEstimator, feature_names
 from regretless._ground.errors import InputError
 from regretless._ground.files import replacing
 from regretless._ground.struct import Floats, Mask
@@ -93,7 +93,10 @@ class Detector(OutlierMixin, OnlineEstimator):
         scorer = self.model if hasattr(self.model, "fit") else None
         if scorer is not None and (self.time or self.by):
             raise InputError("with a time or a key, put the scores in a column: model='scores'")
-        rest = (self.rate, self.time, self.by, self.trim, self.accept_after, self.random_state)
+        seed: Any = self.random_state
+        if isinstance(seed, np.random.RandomState | np.random.Generator):
+            seed = np.random.default_rng(seed).integers(1 << 31)
+        rest = (self.rate, self.time, self.by, self.trim, self.accept_after, seed)
         return Detection(
             Settings.resolve(self.model if scorer is None else "scores", *rest)
         ), scorer
@@ -111,6 +114,13 @@ class Detector(OutlierMixin, OnlineEstimator):
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This Detector has seen no rows yet. Call learn or fit first.")
         return self._dicts.detection
+
+    def _unkeyed(self) -> Detection:
+        """For attributes: ``dir`` and notebooks read them all, and allow only AttributeError."""
+        detection = self._fitted()
+        if detection.settings.time or detection.settings.by:
+            raise AttributeError("with a time or a key, rows are scored only in their stream")
+        return detection
 
     def _asked(self, X: Any) -> tuple[Detection, Intake]:
         detection = self._fitted()
@@ -220,12 +230,12 @@ class Detector(OutlierMixin, OnlineEstimator):
     @property
     def offset_(self) -> float:
         """The ``score_samples`` below which a row is an alarm. Minus infinity while warming up."""
-        return -frozen.threshold(self._fitted())
+        return -frozen.threshold(self._unkeyed())
 
     @property
     def centres_(self) -> Floats:
         """The k-means centres' numeric columns, in their own units."""
-        normality = frozen.monitor_of(self._fitted()).normality
+        normality = frozen.monitor_of(self._unkeyed()).normality
         return normality.coordinates.numbers_at(normality.centres.positions())
 
     @property
@@ -234,6 +244,17 @@ class Detector(OutlierMixin, OnlineEstimator):
         detection = self._fitted()
         own = detection.columns.width + bool(detection.settings.time) + bool(detection.settings.by)
         return getattr(self._scorer, "n_features_in_", own)
+
+    @property
+    def feature_names_in_(self) -> NDArray[Any]:
+        """The columns' names, the time and the key first, if they came from tables or dicts."""
+        detection = self._fitted()
+        if self._scorer is not None:
+            return self._scorer.feature_names_in_
+        settings = detection.settings
+        return feature_names(
+            [*filter(None, (settings.time, settings.by)), *detection.columns.names]
+        )
 
 
 def _is_fitted(scorer: Any) -> bool:

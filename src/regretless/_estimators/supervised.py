@@ -1,16 +1,17 @@
 """What ``Classifier`` and ``Regressor`` share."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from regretless._engine.batch import Batch
-from regretless._estimators.base import OnlineEstimator
+from regretless._estimators.base import OnlineEstimator, feature_names
 from regretless._features.columns import Block
 from regretless._features.recipe import Recipe
 from regretless._ground.files import replacing
@@ -133,6 +134,9 @@ class SupervisedEstimator(OnlineEstimator):
         return model.predict(self._block(X), live)
 
     def _fit(self, X: Any, y: Any, weights: Any, exposure: Any) -> Self:
+        if getattr(y, "shape", ())[1:] == (1,):
+            message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()"
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
         model = self._new_model(exposure)
         if weights is None and exposure is None and records.are_plain(model, X):
             batch = Batch(*records.admit(model, X, y), model.classes.outputs)
@@ -209,9 +213,7 @@ class SupervisedEstimator(OnlineEstimator):
     def feature_names_in_(self) -> NDArray[Any]:
         """The columns' names, if the model was learnt from tables or dicts."""
         columns = self._fitted().encoder.columns
-        if columns is None or columns.source in ("array", "matrix"):
-            raise AttributeError("this model was learnt from columns that have no names")
-        return np.array(columns.names, object)
+        return feature_names(columns.names if columns else ())
 
     @property
     def coef_names_(self) -> list[str]:
