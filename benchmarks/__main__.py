@@ -19,8 +19,12 @@ from benchmarks import (
     streaming,
     toolkit,
 )
+from benchmarks.matrix import floor, report, scaling
 
 SECTIONS = {
+    "matrix": lambda scale: report.run(scale, arguments.only),
+    "scaling": lambda scale: scaling.run(scale, arguments.only),
+    "floor": floor.run,
     "quality": quality.run,
     "files": files.run,
     "footprint": files.footprint,
@@ -41,6 +45,9 @@ SECTIONS = {
 parser = argparse.ArgumentParser(description="Time regretless beside its peers.")
 parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
 parser.add_argument("--scale", type=float, default=1.0, help="multiplies every number of rows")
+parser.add_argument(
+    "--only", default="", metavar="REGEX", help="the cells of matrix, or sweeps of scaling, to run"
+)
 arguments = parser.parse_args()
 if unknown := set(arguments.sections) - set(SECTIONS):
     parser.error(f"no such section: {', '.join(unknown)}")
