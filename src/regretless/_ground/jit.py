@@ -3,7 +3,9 @@
 import hashlib
 import logging
 import os
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -20,6 +22,7 @@ log = logging.getLogger("regretless")
 # per call. Of the fast-math flags only fused multiply-add is on; the others erase NaN checks.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 _PACKAGE = Path(__file__).parent.parent
+_UNUSED_SECONDS = 30 * 86_400
 _COMPILED = (
     "_ground",
     "_part.py",
@@ -127,7 +130,21 @@ def cache_folder() -> Path:
     for source in sorted(filter(_is_compiled_source, _PACKAGE.rglob("*.py"))):
         digest.update(source.read_bytes())
     root = os.environ.get("REGRETLESS_CACHE_DIR") or os.environ.get("NUMBA_CACHE_DIR")
-    return Path(root or platformdirs.user_cache_dir("regretless"), digest.hexdigest()[:16])
+    folder = Path(root or platformdirs.user_cache_dir("regretless"), digest.hexdigest()[:16])
+    with suppress(OSError):
+        os.utime(folder)  # so that other versions see that it is in use
+    return folder
+
+
+@cache
+def prune_cache(root: Path) -> None:
+    """Remove folders unused for 30 days. The root may be shared, so only Numba's files go."""
+    for folder in root.glob("[0-9a-f]" * 16):
+        with suppress(OSError):
+            if not folder.is_symlink() and time.time() - folder.stat().st_mtime > _UNUSED_SECONDS:
+                for file in folder.glob("*.nb[ic]*"):
+                    file.unlink()
+                folder.rmdir()
 
 
 class _Locator(caching._CacheLocator):
@@ -174,6 +191,7 @@ class _KernelCache(caching.FunctionCache):
         if _is_built_in(sig):
             try:
                 super().save_overload(sig, data)
+                prune_cache(cache_folder().parent)
             except OSError:
                 _announce_no_cache()
 
