@@ -169,3 +169,14 @@ def test_calibration_is_tight_at_a_tie_broken_wrongly(chance):
     bound = logistic.excess_error_at_most(math.log(2) - entropy)
     assert excess_error <= bound <= excess_error * (1 + excess_error**2 / 2)
     assert logistic.error_at_most(math.log(2) / 4) == hinge.error_at_most(0.25) == 0.25
+
+
+@pytest.mark.parametrize("base", [rl.losses.Logistic, rl.losses.Hinge])
+def test_a_subclass_is_not_swapped_for_the_loss_that_it_came_from(base):
+    class Doubled(base):
+        def value(self, score, target):
+            return 2 * base.value(self, score, target)
+
+    assert Doubled().for_classes(2).value(0.0, 1.0) == 2 * base().value(0.0, 1.0)
+    with pytest.raises(rl.InputError, match="Doubled handles two classes"):
+        Doubled().for_classes(3)

@@ -20,7 +20,7 @@ class Hinge(ClassLoss):
     name = "hinge loss"
 
     def for_classes(self, count: int) -> Loss:
-        return ManyClassHinge() if count > 2 else Hinge()
+        return ManyClassHinge() if count > 2 and type(self) is Hinge else super().for_classes(count)
 
     def score_constants(self, reach: float, target: float) -> Constants:
         return Constants(1.0)

@@ -20,7 +20,7 @@ class Logistic(ClassLoss):
     name = "log loss"
 
     def for_classes(self, count: int) -> Loss:
-        return Softmax() if count > 2 else Logistic()
+        return Softmax() if count > 2 and type(self) is Logistic else super().for_classes(count)
 
     def score_constants(self, reach: float, target: float) -> Constants:
         return Constants(self.predict(reach), 0.25, 0.0, math.exp(-reach))
@@ -53,6 +53,9 @@ class Logistic(ClassLoss):
 @dataclass
 class Softmax(ManyClassLoss, Logistic):
     """``ln(sum(exp(scores))) - scores[target]``. With two classes it becomes ``Logistic``."""
+
+    def for_classes(self, count: int) -> Loss:
+        return self if count > 2 else Logistic()
 
     def constants(
         self, radius: float, norm: float, target: float = 1.0, classes: int = 2
