@@ -15,7 +15,7 @@ from regretless.rules import OGD, ONS, AdaGrad, AdaGradNorm, CoinBetting, Hedge,
 
 
 def state(learner):
-    return {name: array.tobytes() for name, array in learner._state()[1].items()}
+    return {name: array.tobytes() for name, array in learner.__getstate__()[1].items()}
 
 
 def test_run_plays_what_a_numpy_loop_plays_and_any_chunking_gives_the_same_bits():

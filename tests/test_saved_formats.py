@@ -1,6 +1,7 @@
 """Models saved in each format must open whole in every later version.
 
-``python tests/test_saved_formats.py`` writes the files of a new format. Old ones never change.
+``python tests/test_saved_formats.py`` writes those of the newest format. Once a format is released,
+its files never change.
 """
 
 import json
@@ -67,7 +68,7 @@ def test_a_saved_model_carries_on_as_it_did_then(number, kind):
 
 if __name__ == "__main__":
     folder, answers = Path(__file__).parent / f"format-{FORMAT}", {}
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     for kind, (new, learn) in KINDS.items():
         learn(model := new(), BEFORE)
         model.save(folder / f"{kind}.rgl")

@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from typing import IO, Any, ClassVar, Self
 
-from regretless import losses, rules
+from regretless import domains, losses, rules
 from regretless._ground import archive
 from regretless._ground.errors import InputError
 from regretless._ground.files import replacing
@@ -57,7 +57,7 @@ class Saved(ABC):
     @classmethod
     def _settings_from_facts(cls, facts: dict[str, Any]) -> dict[str, Any]:
         settings = dict(facts)
-        for name, family in (("loss", losses), ("rule", rules)):
+        for name, family in (("loss", losses), ("rule", rules), ("domain", domains)):
             if part := settings.get(name):
                 settings[name] = part_named(part["name"], family, **part["settings"])
         return settings

@@ -1,7 +1,6 @@
 """``Learner``: online convex optimisation with any loss, domain and rule."""
 
 import math
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,24 +9,23 @@ from numpy.typing import ArrayLike
 
 from regretless import domains, rules
 from regretless._engine.convex.loop import play_once, take_hint
-from regretless._ground import archive
 from regretless._ground.errors import InputError, quoted
-from regretless._ground.files import replacing
 from regretless._ground.jit import bind
-from regretless._ground.struct import Arrays, Floats
+from regretless._ground.struct import Floats
 from regretless._jobs import arguments
 from regretless._jobs.convex.course import OVERFLOW, Course
 from regretless._jobs.convex.inputs import first_play, rounds_of
 from regretless._jobs.convex.outcomes import Hindsight, Played, RegretCurve, RegretReport
 from regretless._jobs.convex.risk import Risk, risk_of
-from regretless._jobs.settings import own_part, part_named, part_to_facts
+from regretless._jobs.saved import Saved, State
+from regretless._jobs.settings import own_part
 from regretless.losses import Loss, VectorLoss
 
 AnyLoss = Loss | VectorLoss | str
 _DOUBLE = np.dtype(float)
 
 
-class Learner:
+class Learner(Saved):
     """Plays a point of ``domain``, sees a convex loss, and updates.
 
     Parameters
@@ -235,36 +233,19 @@ class Learner:
         books, delta = [c.run.books for c in courses], arguments.positive("delta", delta, below=1)
         return risk_of(books, self._course.comparators, ceiling, delta, objection)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the whole state to a file. ``regretless.load`` resumes from it exactly."""
-        parts = {"domain": part_to_facts(self.domain), "rule": part_to_facts(self.rule)}
-        facts, arrays = self._state()
-        with replacing(path) as file:
-            archive.write(file, {"kind": self.kind, **parts, **facts}, arrays)
+    def _settings(self) -> dict[str, Any]:
+        names = ("domain", "dim", "rule", "radius", "strong_convexity")
+        return {name: getattr(self, name) for name in names}
 
-    @classmethod
-    def from_archive(cls, facts: dict[str, Any], arrays: Arrays) -> "Learner":
-        """The learner in a model file."""
-        domain, rule = (
-            part_named(facts[name]["name"], family, **facts[name]["settings"])
-            for name, family in (("domain", domains), ("rule", rules))
-        )
-        learner = cls(domain, None, rule, arrays["start"], facts["radius"], facts["convexity"])
-        learner.__setstate__((facts, arrays))
-        return learner
+    def __getstate__(self) -> State:
+        return {}, self._course.state() | {"start": self.start}
 
-    def _state(self) -> tuple[dict[str, Any], Arrays]:
-        facts = {"radius": self.radius, "convexity": self.strong_convexity}
-        return facts, self._course.state() | {"start": self.start}
-
-    def __reduce__(self) -> Any:
-        settings = (self.domain, None, self.rule, self.start, self.radius, self.strong_convexity)
-        return type(self), settings, self._state()
-
-    def __setstate__(self, state: tuple[dict[str, Any], Arrays]) -> None:
-        self.start = state[1]["start"].copy()  # projecting it again may have changed a last bit
+    def __setstate__(self, state: State) -> None:
+        _, arrays = state
+        first_play(self.domain, self.dim, arrays["start"])  # only a check: it may change a last bit
+        self.start = arrays["start"].astype(float)
         self._begin()
-        self._course.restore(state[1])
+        self._course.restore(arrays)
 
     def __repr__(self) -> str:
         return f"Learner({self.domain!r}, dim={self.dim}, rule={self.rule!r})"
