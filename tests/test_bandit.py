@@ -188,3 +188,26 @@ def test_a_real_log_predicts_another_policys_clicks(data):
     result = rl.Bandit(34).evaluate(log["item_id"], log["click"], log["propensity_score"], 0.99)
     assert result.ips.value == pytest.approx((log["click"] / log["propensity_score"]).mean() / 34)
     assert result.ips.low < truth["click"].mean() < result.ips.high
+
+
+@pytest.mark.parametrize("rule", [rules.EXP3(), rules.EXP3IX(horizon=500)], ids=repr)
+def test_arms_added_before_the_start_are_as_if_given(rule):
+    grown, given = rl.Bandit(1, rule, seed=0), rl.Bandit(4, rule, seed=0)
+    for arm in (1, 2, 3):
+        grown.add_arm(arm)
+    assert grown.report().bound_reason == given.report().bound_reason
+    play(grown, 100), play(given, 100)
+    assert grown.weights_ == pytest.approx(given.weights_, rel=1e-9)
+
+
+def test_a_bandit_that_had_one_arm_learns_once_it_has_two():
+    bandit = rl.Bandit(1, rules.EXP3(horizon=500), seed=0)
+    play(bandit, 5)
+    bandit.add_arm(1)
+    play(bandit, 500)
+    assert bandit.weights_[1] > 0.8
+
+
+def test_arms_that_are_tuples_can_be_evaluated():
+    arms = [("red", 1), ("blue", 2)]
+    assert rl.Bandit(arms).evaluate(arms * 2, [1, 0, 1, 1], [0.5] * 4).ips.value == 0.75

@@ -246,3 +246,15 @@ def test_real_forecasts(data):
     others = np.sqrt([report.best_expert_loss, report.baseline_loss, report.best_mixture_loss])
     assert others == pytest.approx([1479.8, 1560.2, 1442.4], abs=0.05)
     assert list(report.best_mixture.values()) == pytest.approx([0.719, 0.201, 0.0799], abs=5e-4)
+
+
+@pytest.mark.parametrize("by", [None, "store"])
+def test_dicts_with_gaps_and_keys_are_blended_as_a_batch_is(by, monkeypatch):
+    table, y = forecasts(absent=0.2)
+    rows = [{k: None if v != v else v for k, v in enumerate(row)} for row in table.tolist()]
+    rows = [row | {by: ("a", 7, "7")[i % 3]} if by else row for i, row in enumerate(rows)]
+    expected, blender = rl.Blender(by=by).learn(rows, y), rl.Blender(by=by)
+    blender.learn(rows[:2], y[:2])
+    monkeypatch.delattr(rl.Blender, "learn")  # familiar rounds must not need the path for batches
+    singly = [blender.learn_one(row, target) for row, target in zip(rows[2:], y[2:], strict=True)]
+    np.testing.assert_array_equal(singly, expected[2:])

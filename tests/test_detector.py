@@ -274,3 +274,25 @@ def test_evaluation_agrees_with_scikit_learn():
     assert json.dumps(evaluate([0], [1], [0]).to_dict()["auc"]) == "null"
     with pytest.raises(rl.InputError, match="row 1, column 'alarms'"):
         evaluate([0, 1], [1, 2], [1, -1])
+
+
+def test_a_file_holds_no_row_of_an_incident_that_is_over(tmp_path):
+    X, detector = np.random.default_rng(0).normal(size=(1000, 3)), rl.Detector()
+    X[900:920] += 50
+    detector.learn(X[:915])
+    for rest, is_held in ((X[:0], True), (X[915:], False)):
+        detector.learn(rest)
+        detector.save(tmp_path / "m.rgl")
+        assert (X[912, 1].tobytes() in (tmp_path / "m.rgl").read_bytes()) == is_held
+
+
+def test_dicts_with_more_values_than_have_names_are_scored_as_a_table_is(monkeypatch):
+    ids = [" " if i % 50 == 9 else f"id{i}" for i in range(4400)]
+    table = pl.DataFrame({"x": np.random.default_rng(0).normal(size=len(ids)), "id": ids})
+    detector = rl.Detector()
+    detector.learn(table[:4300])
+    first, *rest = table[4300:].to_dicts()
+    expected = rl.Detector().learn(table).score[4301:]
+    detector.learn_one(first)
+    monkeypatch.delattr(pl, "DataFrame")  # a new value must not cost a table of one row
+    np.testing.assert_array_equal([detector.learn_one(row).score for row in rest], expected)

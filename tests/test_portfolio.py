@@ -185,3 +185,21 @@ def test_published_wealth(data, name, published, universal):
     assert run(rules.Universal(), table).report().wealth == pytest.approx(universal, rel=0.02)
     if name == "nyse-o":  # the package universal-portfolios, with its defaults
         assert run(NEWTON, table).report().wealth == pytest.approx(109.3, rel=0.01)
+
+
+def test_single_periods_are_checked_and_traded_as_a_batch_is():
+    rows = [dict(zip("abc", row, strict=True)) for row in ratios()[:40, :3].tolist()]
+    rows[9]["b"] = None
+    whole, singly = rl.Portfolio(fee=0.01), rl.Portfolio(fee=0.01)
+    assert [singly.learn_one(row) for row in rows] == whole.learn(rows).tolist()
+    for wrong in ({"a": 1.0, "b": 1.0}, [0, 0, 0], [1, -0.5, 1], [1, math.inf, 1], [1, 1]):
+        with pytest.raises(rl.InputError):
+            singly.learn_one(wrong)
+    assert singly.report() == whole.report()
+
+
+def test_hindsight_refuses_other_periods():
+    portfolio, table = rl.Portfolio(), ratios()
+    portfolio.learn(table[:50])
+    with pytest.raises(rl.InputError, match="these differ"):
+        portfolio.hindsight(table[50:100])

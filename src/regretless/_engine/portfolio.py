@@ -8,7 +8,7 @@ from regretless._ground.algebra import dot
 from regretless._ground.jit import kernel
 from regretless._ground.struct import Floats, Struct
 from regretless.losses import LogWealth
-from regretless.rules._player import Player
+from regretless.rules import Player
 
 _RUIN = 1e-100  # a period's growth; below it the gradient's square could overflow
 

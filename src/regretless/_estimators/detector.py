@@ -219,7 +219,11 @@ class Detector(OutlierMixin, OnlineEstimator):
         return report_on(self._started())
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the whole state to a file. ``regretless.load`` resumes from it exactly."""
+        """Write the whole state to a file. ``regretless.load`` resumes from it exactly.
+
+        The file holds rows of your data: for each key, the sample of up to 2,048 that the models
+        are refitted to, and up to 512 of an open incident. Keep it as private as the data.
+        """
         detection = self._started()
         if self._scorer is not None:
             cause = f"a model file holds no code, so it cannot hold a {type(self._scorer).__name__}"

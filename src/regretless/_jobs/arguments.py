@@ -7,14 +7,18 @@ from typing import Any
 import numpy as np
 
 from regretless._ground.errors import InputError, RowError, quoted
-from regretless._ground.struct import Floats
+from regretless._ground.struct import Floats, Mask
 
 
-def whole(name: str, value: Any, least: int = 1) -> int:
+def whole(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
     """A count."""
-    if not (isinstance(value, Real) and float(value).is_integer() and float(value) >= least):
-        raise InputError(f"{name} must be a whole number, {least} or more, not {quoted(value)}")
-    return int(value) if isinstance(value, Integral) else int(float(value))
+    is_whole = isinstance(value, Integral) or (
+        isinstance(value, Real) and float(value).is_integer()
+    )
+    if not (is_whole and least <= value <= most):
+        limits = f"{least} or more" if most == math.inf else f"from {least} to {most:,}"
+        raise InputError(f"{name} must be a whole number, {limits}, not {quoted(value)}")
+    return int(value)
 
 
 def positive(name: str, value: Any, below: float = math.inf, or_zero: bool = False) -> float:
@@ -56,3 +60,9 @@ def matrix(name: str, value: Any) -> Floats:
         row, column = np.argwhere(~finite)[0]
         raise RowError(int(row), str(column), f"{array[row, column]} is not a finite number")
     return array
+
+
+def refuse_rows(wrong: Mask, column: str | None, values: Floats, problem: str) -> None:
+    """Name the first row that is ``wrong``. In ``problem``, ``{}`` stands for its value."""
+    for row in np.flatnonzero(wrong)[:1]:
+        raise RowError(int(row), column, problem.format(f"{values[row]:g}"))

@@ -1,8 +1,9 @@
 """Columns that are all numbers, one for each expert or asset."""
 
 import math
-import re
+import struct
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +16,6 @@ from regretless._ground.errors import InputError, RowError, quoted
 from regretless._ground.struct import Floats
 
 LARGEST = 1e100
-_COUNTER = re.compile(
-    r"(?i)(^|[\W_])(date|time|timestamp|datetime|year|month|week|day|id|index|row|unnamed)($|[\W_])"
-)
 
 
 class Numbers(NamedTuple):
@@ -45,11 +43,40 @@ class Numbers(NamedTuple):
             raise RowError(row, self.names[column], f"{values[row, column]:g} {problem}")
 
 
+class OneRow:
+    """A standing row that a plain dict or sequence is copied into. It declines any other."""
+
+    def __init__(self, names: tuple[str, ...], low: float, high: float) -> None:
+        self.values = np.zeros((1, len(names)))
+        self._names, self._known, self._low, self._high = names, set(names), low, high
+        self._pack = partial(struct.Struct(f"{len(names)}d").pack_into, self.values.data, 0)
+
+    def fill(self, row: Any) -> bool:
+        """A key that is absent, or None, is a gap."""
+        if type(row) is dict:
+            if not row.keys() <= self._known:
+                size, row = len(row), {str(key): value for key, value in row.items()}
+                if len(row) < size or not row.keys() <= self._known:
+                    return False
+            values = [math.nan if (v := row.get(name)) is None else v for name in self._names]
+        elif type(row) in (list, tuple, np.ndarray):
+            values = row.tolist() if type(row) is np.ndarray else row
+        else:
+            return False
+        low, high = self._low, self._high
+        try:
+            self._pack(*values)
+            return not [value for value in values if value < low or value > high]
+        except (struct.error, TypeError, ValueError, OverflowError):
+            return False
+
+
 def is_table(data: Any) -> bool:
     return hasattr(data, "columns") or hasattr(data, "__arrow_c_stream__")
 
 
 def are_records(data: Any) -> bool:
+    """Whether these are rows with named values: dicts, or pandas' series."""
     return isinstance(data, list | tuple) and len(data) > 0 and hasattr(data[0], "keys")
 
 
@@ -82,22 +109,13 @@ def _from_records(records: Sequence[Mapping[Any, Any]]) -> Numbers:
     if not all(hasattr(record, "keys") for record in records):
         raise InputError("some rows are dicts and some are not")
     keys = list(dict.fromkeys(key for record in records for key in record.keys()))  # noqa: SIM118
-    require_distinct(map(str, keys))
+    names = tuple(map(str, keys))
+    require_distinct(names)
     cells = [
-        [as_number(record.get(key, math.nan), str(key), row) for key in keys]
+        [
+            value if type(value) is float and abs(value) < math.inf else as_number(value, name, row)
+            for name, value in zip(names, map(record.get, keys), strict=True)
+        ]
         for row, record in enumerate(records)
     ]
-    return Numbers(tuple(map(str, keys)), np.array(cells, float).reshape(len(records), len(keys)))
-
-
-def has_counter_name(name: str) -> bool:
-    """Whether a column is named as dates and IDs are."""
-    return not name.strip() or bool(_COUNTER.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
-
-
-def counts_up(column: Floats) -> bool:
-    """Whether a column holds whole numbers that move, and in one direction only."""
-    values = column[~np.isnan(column)]
-    steps = np.diff(values)
-    one_way = (steps >= 0).all() or (steps <= 0).all()
-    return bool(steps.any() and one_way and (values == values.round()).all())
+    return Numbers(names, np.array(cells, float).reshape(len(records), len(keys)))

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -143,6 +143,13 @@ class Exp3Policy(Policy):
             self.step = math.sqrt(math.log(count) / (count * (self.updates + 1)))
             weights.temper(self.step / step if step > 0 else 1.0)
         weights.normalise()
+
+    def inherit(self, old: Self) -> None:
+        """The step for the new number of arms stands, unless the weights reflect the old one."""
+        step = self.step
+        super().inherit(old)
+        if not (old.updates and old.step):  # one arm has a step of 0
+            self.step = step
 
     def welcome(self, known: int) -> None:
         welcome(self.weights, known)

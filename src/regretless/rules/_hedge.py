@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from numbers import Real
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,12 +19,20 @@ from regretless.rules._share import fixed_share
 class SimplexRule(VectorRule):
     """A rule that mixes experts. A gradient is their losses, and the first play is the prior."""
 
-    def check_prior(self, domain: Domain, first: Floats) -> None:
-        """Refuse any other domain, and a prior that rules an expert out for good."""
+    #: It can start from weights that are not equal.
+    takes_a_prior: ClassVar[bool] = True
+
+    def check_domain(self, domain: Domain) -> None:
         if not isinstance(domain, Simplex):
             raise self.refusal(domain, "it plays on the Simplex")
+
+    def check_prior(self, domain: Domain, first: Floats) -> None:
+        """Refuse any other domain, and a prior that rules an expert out for good."""
+        self.check_domain(domain)
         if not (first > 0).all():
             raise InputError(f"{type(self).__name__} needs a start whose weights are all positive")
+        if not self.takes_a_prior and np.ptp(first) > 1e-12:
+            raise self.refusal(domain, "it has no prior, so it starts from equal weights")
 
 
 class ExponentialWeights(Player):

@@ -116,15 +116,8 @@ class PolynomialWeights(Player):
             self._losses[k] = losses[k] * (1 / unit)
 
 
-class PolynomialRule(SimplexRule):
-    def check_prior(self, domain: Domain, first: Floats) -> None:
-        super().check_prior(domain, first)
-        if np.ptp(first) > 1e-12:
-            raise self.refusal(domain, "it has no prior, so it starts from equal weights")
-
-
 @dataclass
-class MLPoly(PolynomialRule):
+class MLPoly(SimplexRule):
     """ML-Poly (Gaillard, Stoltz and van Erven, 2014).
 
     With ``r`` a round's regret to an expert, its weight is in proportion to
@@ -138,6 +131,7 @@ class MLPoly(PolynomialRule):
     """
 
     scale: float | None = None
+    takes_a_prior = False
 
     def check(self) -> None:
         self.require_if_set("scale")
@@ -172,7 +166,7 @@ class MLPolyPlayer(PolynomialWeights):
 
 
 @dataclass
-class MLPolyPool(PolynomialRule):
+class MLPolyPool(SimplexRule):
     """Three ML-Polys, mixed by a fourth. It is the ``Blender``'s default, and has no settings.
 
     One remembers every round, and the others about the last 100 and the last 10, so the mix follows
@@ -180,6 +174,8 @@ class MLPolyPool(PolynomialRule):
     is scaled down to that, so that one wild value does not freeze the weights. The regret is at
     most the first member's, plus the fourth's to it, plus what was clipped.
     """
+
+    takes_a_prior = False
 
     def start(self, domain: Domain, first: Floats) -> "PoolPlayer":
         self.check_prior(domain, first)

@@ -9,7 +9,7 @@ from regretless._ground.algebra import dot
 from regretless._ground.errors import InputError
 from regretless._ground.jit import sums_in_any_order
 from regretless._ground.struct import Floats
-from regretless.domains import Domain, Simplex
+from regretless.domains import Domain
 from regretless.rules._base import VectorRule
 from regretless.rules._hedge import SimplexRule
 from regretless.rules._player import Bound, Player, Premises
@@ -110,8 +110,7 @@ class BuyAndHold(WealthRule):
     """Never trade, so that the weights drift with the prices."""
 
     def start(self, domain: Domain, first: Floats) -> "Holder":
-        if not isinstance(domain, Simplex):
-            raise self.refusal(domain, "it plays on the Simplex")
+        self.check_domain(domain)
         return Holder(first)
 
 
@@ -151,6 +150,7 @@ class Universal(WealthRule):
 
     samples: float = 4096
     prior: float = 0.5
+    takes_a_prior = False
 
     def check(self) -> None:
         self.require("samples")
@@ -159,8 +159,6 @@ class Universal(WealthRule):
     def start(self, domain: Domain, first: Floats) -> "UniversalPlayer":
         self.check_prior(domain, first)
         dim, draws = len(first), math.ceil(self.samples / len(first))
-        if np.ptp(first) > 1e-12:
-            raise self.refusal(domain, "it starts from equal weights")
         if draws * dim * dim > _MOST_CELLS:
             raise InputError(f"Universal: so many samples of {dim:,} assets need over 1 GB")
         if dim == 2:  # evenly spaced quantiles, which are far more exact than random draws

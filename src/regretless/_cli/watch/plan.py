@@ -8,9 +8,9 @@ from regretless._cli.reported_run import ignored_columns
 from regretless._features.columns import match_names
 from regretless._features.dates import AmbiguousDatesError, infer_format
 from regretless._ground.errors import InputError, quoted
-from regretless._jobs.detect.intake import TimeStyle
 from regretless._jobs.detect.job import Detection
 from regretless._jobs.detect.settings import Settings, resolve_members, resolve_rate
+from regretless._jobs.detect.times import TimeStyle
 from regretless._readers import Kind, Table
 
 

@@ -8,10 +8,9 @@ import numpy as np
 from regretless._ground.algebra import dot
 from regretless._ground.struct import Floats, Struct
 from regretless.losses import Loss
-from regretless.rules._exponential import Aggregating
+from regretless.rules import Aggregating, MLPolyPool, Player
 from regretless.rules._hedge import ExponentialWeights
-from regretless.rules._player import Player
-from regretless.rules._polynomial import MLPolyPool, PolynomialWeights
+from regretless.rules._polynomial import PolynomialWeights
 
 _ROUNDING = 1e-14
 _BENCH = 15.0  # times the best expert's miss

@@ -39,12 +39,8 @@ class Scoreboard(Struct):
         self.residuals, self.products = np.zeros((size, _BLOCK)), np.zeros((size, size))
 
     def record(self, panel: Panel, prediction: float, target: float) -> None:
-        loss, forecasts, awake, error = (
-            self._loss,
-            panel._forecasts,
-            panel._awake,
-            prediction - target,
-        )
+        loss, forecasts, awake = self._loss, panel._forecasts, panel._awake
+        error = prediction - target
         value, slope = loss.value(prediction, target), loss.slope(prediction, target)
         self.loss += value
         self.uniform_loss += loss.value(dot(awake, forecasts) / panel._present, target)

@@ -91,10 +91,8 @@ class Normality(Struct):
         self.components.fit(spectrum_of(points, shrinkage, self._blur), self._leading or None)
         # Stochastic EM. Gaps filled without noise would shrink their column's variance.
         for _ in range(_FILLINGS if (gaps := gaps & ~gaps.all(axis=0)).any() else 0):
-            points, spreads = (
-                self.measure(normal, points=True)[2],
-                self.components.diagonal[GAUSSIAN] ** -0.5,
-            )
+            points = self.measure(normal, points=True)[2]
+            spreads = self.components.diagonal[GAUSSIAN] ** -0.5
             points[gaps] += random.normal(size=gaps.sum()) * spreads[gaps.nonzero()[1]]
             self.components.fit(spectrum_of(points, shrinkage, self._blur), self._leading or None)
         if self._members[KMEANS]:

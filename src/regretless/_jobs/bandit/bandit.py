@@ -4,7 +4,7 @@ import math
 import secrets
 from collections.abc import Hashable, Iterable
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from regretless._engine.bandit import Gambler, answer, pull
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.jit import bind
 from regretless._ground.struct import Floats
+from regretless._jobs.bandit.arms import checked_arms, is_plain
 from regretless._jobs.bandit.offline import Evaluation, evaluate_policy
 from regretless._jobs.bandit.report import BanditReport, report_on
 from regretless._jobs.bandit.simulation import Simulation, simulate_runs
@@ -20,7 +21,6 @@ from regretless._jobs.saved import Saved, State
 from regretless._jobs.settings import own_part
 from regretless.rules._bandit import EXP3IX, BanditRule
 
-MOST_ARMS = 1_000_000
 _new_tuple = tuple.__new__  # twice as fast as a named tuple's own constructor
 
 
@@ -81,7 +81,7 @@ class Bandit(Saved):
         self._choices = 0
         self._late = False  # a reward came after a later choice, or never
         self._joined = False
-        self._arms = _checked_arms(arms)
+        self._arms = checked_arms(arms)
         first = np.random.SeedSequence(self.seed % 2**64).generate_state(1, np.uint64)[0]
         self._seat(Gambler(rule.policy(len(self._arms)), int(first) >> 1))
 
@@ -110,7 +110,7 @@ class Bandit(Saved):
         """Learn the reward of a choice, given whole or by its ``id``: once, but in any order."""
         slip, high = self._slip, self._high
         try:
-            id = choice[2] if type(choice) is Choice else _id_of(choice)
+            id = choice[2] if type(choice) is Choice else self._find(choice)
             arm, chance = self._pending[id]
             slip[2] = loss = (high - reward) / (high - self._low)
             sound = 0 <= loss <= 1 and (type(choice) is not Choice or choice[1] == chance)
@@ -133,7 +133,7 @@ class Bandit(Saved):
 
     def add_arm(self, arm: Hashable) -> None:
         """Add an arm. It starts with an equal share of the chances, or under UCB1 goes next."""
-        arms, old = _checked_arms([*self._arms, arm]), self._gambler
+        arms, old = checked_arms([*self._arms, arm]), self._gambler
         gambler = Gambler(self.rule.policy(len(arms)), 0)
         gambler.inherit(old)
         gambler.policy.welcome(len(self._arms))
@@ -192,9 +192,9 @@ class Bandit(Saved):
         span = (self._low, self._high)
         return {"arms": self._arms, "rule": self.rule, "seed": self.seed, "reward_range": span}
 
-    def _write(self, file: Any) -> None:
+    def _write(self, file: IO[bytes]) -> None:
         for arm in self._arms:
-            if not _is_plain(arm):
+            if not is_plain(arm):
                 advice = "Use text or numbers as arms, or pickle this bandit"
                 raise InputError(f"a model file cannot hold the arm {quoted(arm)}. {advice}")
         super()._write(file)
@@ -212,43 +212,6 @@ class Bandit(Saved):
         self._pending = {int(id): (int(k), chance) for id, k, chance in arrays["pending"].tolist()}
         if not all(0 <= k < len(self._arms) and 0 < p <= 1 for k, p in self._pending.values()):
             raise InputError("a pending choice has an impossible arm or probability")
-
-
-def _id_of(choice: Any) -> int:
-    if not isinstance(choice, Integral) or isinstance(choice, bool):
-        raise TypeError
-    return int(choice)
-
-
-def _checked_arms(arms: Any) -> list[Any]:
-    if isinstance(arms, Integral):
-        arms = range(min(int(arms), MOST_ARMS + 1))
-    if isinstance(arms, str | set | frozenset) or not isinstance(arms, Iterable):
-        raise InputError(f"arms must be a list of labels or a count, not {quoted(arms)}")
-    labels = list(map(_label, arms))
-    if not 0 < len(labels) <= MOST_ARMS:
-        raise InputError(f"a bandit needs from 1 to {MOST_ARMS:,} arms")
-    seen: set[Hashable] = set()
-    for label in labels:
-        if not isinstance(label, Hashable) or label in seen:
-            raise InputError(f"the arm {quoted(label)} is there twice, or cannot be a dict's key")
-        seen.add(label)
-    return labels
-
-
-def _label(arm: Any) -> Any:
-    """JSON gives tuples back as lists."""
-    if type(arm) in (list, tuple):
-        return tuple(map(_label, arm))
-    return arm.item() if isinstance(arm, np.generic) else arm
-
-
-def _is_plain(arm: Any) -> bool:
-    if type(arm) is tuple:
-        return all(map(_is_plain, arm))
-    return (
-        arm is None or type(arm) in (str, int, bool) or (type(arm) is float and math.isfinite(arm))
-    )
 
 
 def _checked_range(given: Any) -> tuple[float, float]:

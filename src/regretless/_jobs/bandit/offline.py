@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless._ground.errors import InputError, RowError, quoted
+from regretless._ground.errors import InputError, RowError
 from regretless._ground.struct import Floats
+from regretless._jobs.arguments import positive, refuse_rows
 from regretless._jobs.targets import factorise, numeric_targets
 from regretless._jobs.wording import Figures, number, section
 
@@ -78,10 +79,11 @@ def evaluate_policy(
     >>> evaluate_policy({"a": 1.0}, *log).ips.value
     0.5
     """
-    if not 0 < coverage < 1:
-        raise InputError(f"coverage must be between 0 and 1, not {quoted(coverage)}")
+    coverage = positive("coverage", coverage, below=1)
     earned, logged = _column(rewards, "rewards"), _column(propensities, "propensities")
-    played = factorise(arms)
+    # NumPy would read arms that are tuples as rows of a table.
+    has_tuples = isinstance(arms, list | tuple) and tuple in set(map(type, arms))
+    played = factorise(np.fromiter(arms, object) if has_tuples else arms)
     if isinstance(policy, Mapping):
         _require_distribution(policy)
         chances = np.array([policy.get(arm, 0) for arm in played.distinct], float)[played.codes]
@@ -91,8 +93,8 @@ def evaluate_policy(
     if not 0 < len(earned) == len(logged) == len(chances) == len(played.codes):
         raise InputError("arms, rewards, propensities and a policy's chances need one entry a row")
     for name, values, lowest in (("propensities", logged, 1e-100), ("policy", chances, 0)):
-        for row in np.flatnonzero((values < lowest) | (values > 1))[:1]:
-            raise RowError(int(row), name, f"{values[row]:g} cannot be the chance of this choice")
+        wrong = (values < lowest) | (values > 1)
+        refuse_rows(wrong, name, values, "{} cannot be the chance of this choice")
     return _estimate(chances / logged, earned, coverage, unseen)
 
 
@@ -101,8 +103,7 @@ def _column(values: Any, name: str) -> Floats:
         column = numeric_targets(values, -math.inf)
     except RowError as error:
         raise RowError(error.row, name, error.problem) from None
-    for row in np.flatnonzero(np.isnan(column))[:1]:
-        raise RowError(int(row), name, "the value is missing")
+    refuse_rows(np.isnan(column), name, column, "the value is missing")
     return column
 
 

@@ -1,14 +1,14 @@
 """Regret curves, from many simulated runs."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from regretless._engine.bandit import Gambler, simulate
-from regretless._ground.errors import InputError, quoted
+from regretless._ground.errors import InputError
 from regretless._ground.struct import Floats, Integers
+from regretless._jobs.arguments import whole
 from regretless._jobs.numeric import read_numbers
 from regretless._jobs.wording import number
 from regretless.rules._bandit import BanditRule
@@ -57,11 +57,9 @@ def simulate_runs(
     losses = (high - table.values) / (high - low)
     if losses.shape[1] != count or not len(losses) or np.isnan(losses).any():
         raise InputError(f"means needs a number for each of the {count:,} arms")
-    length: Any = len(losses) if rounds is None and len(losses) > 1 else rounds
-    for name, value in (("rounds", length), ("runs", runs)):
-        if not (isinstance(value, Integral) and int(value) > 0):
-            raise InputError(f"{name} must be a whole number above 0, not {quoted(value)}")
-    stops = np.unique(np.ceil(np.arange(1, _POINTS + 1) * int(length) / _POINTS)).astype(np.int64)
+    length = whole("rounds", len(losses) if rounds is None and len(losses) > 1 else rounds)
+    runs = whole("runs", runs)
+    stops = np.unique(np.ceil(np.arange(1, _POINTS + 1) * length / _POINTS)).astype(np.int64)
     incurred = np.empty((runs, len(stops)))
     seeds = np.random.SeedSequence([seed % 2**64, 1]).generate_state(runs, np.uint64)
     for own, curve in zip(seeds, incurred, strict=True):

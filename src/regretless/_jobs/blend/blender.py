@@ -11,7 +11,7 @@ from regretless._engine.convex.mixtures import best_mixture
 from regretless._features.columns import require_distinct
 from regretless._features.values import as_text
 from regretless._ground.errors import InputError, RowError, quoted
-from regretless._ground.struct import Arrays, Floats
+from regretless._ground.struct import Arrays, Floats, Integers
 from regretless._jobs.blend.lessons import Lesson, prepare
 from regretless._jobs.blend.one_by_one import OVERFLOW, OneByOne
 from regretless._jobs.blend.report import BlendReport, overall, report_on
@@ -69,7 +69,7 @@ class Blender(Saved):
         self.source = {}
         self._blends: dict[str, Blend] = {}
         self._joined = False  # an expert came after the start
-        self._shortcut: OneByOne | None = None
+        self._shortcuts: dict[str, OneByOne] = {}
 
     @property
     def keys_(self) -> list[str]:
@@ -114,7 +114,7 @@ class Blender(Saved):
         if names != self.experts_:
             grown = {key: self.settings.blend(len(names), old) for key, old in self._blends.items()}
             self._joined |= bool(self._blends)
-            self.experts_, self._blends, self._shortcut = names, grown, None
+            self.experts_, self._blends, self._shortcuts = names, grown, {}
         return self._play(lesson, self._blends, return_weights)
 
     def predict(self, forecasts: Any, return_weights: bool = False) -> Any:
@@ -188,12 +188,9 @@ class Blender(Saved):
         for key, own in lesson.groups() if count else ():
             if key not in blends:
                 blends[key] = self.settings.blend(count)
-            size = max(_CHUNK_CELLS // count, 1)
-            for start in range(0, rows if lesson.keys is None else len(own), size):
-                part = (
-                    slice(start, start + size) if lesson.keys is None else own[start : start + size]
-                )
-                targets, issued = (a if a is None else a[part] for a in lesson[1:3])
+            for part in _parts(own, rows, max(_CHUNK_CELLS // count, 1)):
+                truth = (lesson.targets, lesson.issued)
+                targets, issued = (column if column is None else column[part] for column in truth)
                 rounds = Rounds(values[part], targets, issued, return_weights)
                 if (done := blend_rows(blends[key], rounds)) < len(rounds.predictions):
                     raise RowError(int(np.arange(rows)[part][done]), None, OVERFLOW)
@@ -204,9 +201,16 @@ class Blender(Saved):
 
     def _suited(self, forecasts: Any) -> OneByOne | None:
         """The shortcut with this round in it, if the round is a plain one."""
-        if self._shortcut is None and "" in self._blends:
-            self._shortcut = OneByOne(self._blends[""], self.experts_, self.settings)
-        return self._shortcut if self._shortcut and self._shortcut.fill(forecasts) else None
+        key = ""
+        if (by := self.settings.by) is not None:
+            if type(forecasts) is not dict or type(forecasts.get(by)) not in (str, int):
+                return None
+            forecasts = dict(forecasts)
+            key = as_text(forecasts.pop(by))
+        if key not in self._shortcuts and key in self._blends:
+            self._shortcuts[key] = OneByOne(self._blends[key], self.experts_, self.settings)
+        shortcut = self._shortcuts.get(key)
+        return shortcut if shortcut and shortcut.fill(forecasts) else None
 
     def _settings(self) -> dict[str, Any]:
         return dict(vars(self.settings))
@@ -228,6 +232,13 @@ class Blender(Saved):
             blend.restore(arrays, f"{place}.")
             if min(blend.clock, blend.scoreboard.rows) < 0:  # both become indices
                 raise InputError("it counts fewer than no rows")
+
+
+def _parts(index: slice | Integers, rows: int, size: int) -> list[Any]:
+    """A key's rows in pieces. A slice stands for all of them."""
+    if isinstance(index, slice):
+        return [slice(start, start + size) for start in range(0, rows, size)]
+    return [index[start : start + size] for start in range(0, len(index), size)]
 
 
 def _weights(blend: Blend) -> Floats:

@@ -9,12 +9,12 @@ from regretless._features.columns import match_names
 from regretless._features.values import as_text, is_gap
 from regretless._ground.errors import InputError, RowError, quoted
 from regretless._ground.struct import Floats
+from regretless._jobs.arguments import refuse_rows
 from regretless._jobs.blend.settings import BlendSettings
+from regretless._jobs.counters import counts_up, has_counter_name
 from regretless._jobs.numeric import (
     Numbers,
     are_records,
-    counts_up,
-    has_counter_name,
     is_table,
     read_numbers,
 )
@@ -67,8 +67,9 @@ def _column(settings: BlendSettings, values: Any, name: str, rows: int) -> Float
     label = str(getattr(values, "name", None) or name)
     Numbers((label,), column[:, None]).require_within(*settings.limits)
     if name == "y" and settings.loss.is_log_loss:
-        for row in np.flatnonzero((column > 0) & (column < 1))[:1]:
-            raise RowError(int(row), label, f"{column[row]:g} is not 0 or 1, as log loss needs")
+        refuse_rows(
+            (column > 0) & (column < 1), label, column, "{} is not 0 or 1, as log loss needs"
+        )
     return column
 
 

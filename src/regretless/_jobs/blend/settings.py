@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,16 +9,16 @@ import numpy as np
 from regretless import losses, rules
 from regretless._engine.blend.loop import Blend
 from regretless._engine.blend.panel import panel_for
-from regretless._ground.errors import InputError, quoted
+from regretless._ground.errors import InputError
+from regretless._jobs.arguments import whole
 from regretless._jobs.numeric import LARGEST
 from regretless._jobs.settings import own_part
 from regretless.domains import Simplex
 from regretless.losses._probability import ProbabilityLoss
-from regretless.rules._exponential import Aggregating
+from regretless.rules import Aggregating, MLPolyPool
 from regretless.rules._hedge import ExponentialWeights
 from regretless.rules._joining import welcome
-from regretless.rules._player import Player
-from regretless.rules._polynomial import MLPolyPool, PolynomialWeights
+from regretless.rules._polynomial import PolynomialWeights
 from regretless.rules._wealth import SoftBayesPlayer, WealthRule
 
 _LONGEST_DELAY = 1_000_000
@@ -52,11 +51,10 @@ class BlendSettings:
                 raise InputError(f"{name} learns from the experts' losses, not the gradient trick")
             if not (loss.is_log_loss if rule.low is None else loss.is_squared_error):
                 raise InputError(f"{name} needs log loss, or else squared loss with low and high")
-        if not (isinstance(delay, Integral) and 0 <= int(delay) <= _LONGEST_DELAY):
-            raise InputError(f"delay must be a number of rows, 0 to a million, not {quoted(delay)}")
+        delay = whole("delay", delay, 0, _LONGEST_DELAY)
         if rule.start(Simplex(), np.full(2, 0.5)).looks_ahead:
             raise InputError(f"{name} is for regression on features, and cannot blend")
-        return cls(loss, rule, trick, int(delay), None if by is None else str(by), bool(check))
+        return cls(loss, rule, trick, delay, None if by is None else str(by), bool(check))
 
     @property
     def forecast_loss(self) -> losses.Loss:
@@ -68,24 +66,22 @@ class BlendSettings:
         """The range of a forecast, and what to say of one outside it."""
         if self.loss.is_log_loss:
             return 0.0, 1.0, "is not between 0 and 1, as log loss needs"
-        low, high = getattr(self.rule, "low", None), getattr(self.rule, "high", None)
-        if isinstance(self.rule, Aggregating) and low is not None and high is not None:
+        rule = self.rule
+        if isinstance(rule, Aggregating) and rule.low is not None and rule.high is not None:
+            low, high = rule.low, rule.high
             return low, high, f"is outside the rule's range, {low:g} to {high:g}"
         return -LARGEST, LARGEST, f"is not within {LARGEST:g} of zero"
 
     def blend(self, count: int, old: Blend | None = None) -> Blend:
         """A blend of so many experts. It carries on from ``old``, which had fewer."""
-        blend = self._around(self.rule.start(Simplex(), np.full(count, 1 / count)))
+        player = self.rule.start(Simplex(), Simplex().centre(count))
+        panel = panel_for(self.rule, player, self.forecast_loss, self.gradient_trick)
+        blend = Blend(panel, self.delay)
         if old is None:
             return blend
-        known, player = len(old.panel.player.play), blend.panel.player
         blend.inherit(old)
-        welcome(player, known)
+        welcome(player, len(old.panel.player.play))
         if not isinstance(player, PolynomialWeights | ExponentialWeights | SoftBayesPlayer):
             # Other rules' state has no place for a newcomer, so they start afresh from here.
             blend.panel.player = self.rule.start(Simplex(), player.play / math.fsum(player.play))
         return blend
-
-    def _around(self, player: Player) -> Blend:
-        panel = panel_for(self.rule, player, self.forecast_loss, self.gradient_trick)
-        return Blend(panel, self.delay)

@@ -8,7 +8,7 @@ from regretless import losses
 from regretless._engine.convex.rounds import Rounds, ScoreRounds, VectorRounds
 from regretless._ground.errors import InputError, RowError, quoted
 from regretless._ground.struct import Floats
-from regretless._jobs.arguments import numbers, positive, vector, whole
+from regretless._jobs.arguments import numbers, positive, refuse_rows, vector, whole
 from regretless._jobs.settings import part_named
 from regretless._jobs.targets import numeric_targets
 from regretless.domains import Domain
@@ -55,10 +55,9 @@ def _targets(loss: losses.Loss, given: Any, rows: int) -> Floats:
     targets = numeric_targets(given, loss.lowest_target)
     if len(targets) != rows:
         raise InputError(f"there are {rows:,} rows and {len(targets):,} targets")
-    wrong = np.isnan(targets)
-    if loss.classifies:
-        wrong = (np.abs(targets) != 1) & (targets != 0)
-    for row in np.flatnonzero(wrong)[:1]:
-        wanted = "-1 or +1 (or 0 or 1)" if loss.classifies else "a number"
-        raise RowError(int(row), "y", f"the target must be {wanted}, not {targets[row]:g}")
-    return np.where(targets > 0, 1.0, -1.0) if loss.classifies else targets
+    if not loss.classifies:
+        refuse_rows(np.isnan(targets), "y", targets, "the target must be a number, not {}")
+        return targets
+    wrong = (np.abs(targets) != 1) & (targets != 0)
+    refuse_rows(wrong, "y", targets, "the target must be -1 or +1 (or 0 or 1), not {}")
+    return np.where(targets > 0, 1.0, -1.0)

@@ -16,9 +16,10 @@ from regretless._features.vocabulary import NAMED
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Floats, Slots
 from regretless._jobs.detect.findings import Findings, Incident
-from regretless._jobs.detect.intake import Intake, TimeStyle, code_of, take_in
+from regretless._jobs.detect.intake import Intake, code_of, take_in
 from regretless._jobs.detect.reasons import Blamed
 from regretless._jobs.detect.settings import Settings
+from regretless._jobs.detect.times import TimeStyle
 from regretless._jobs.detect.widening import widen
 from regretless._jobs.saved import Saved, State
 
@@ -51,7 +52,9 @@ class Detection(Saved):
         """Check ``X``, changing nothing."""
         intake = take_in(data, self.settings, self.encoder.columns, self.style, learning)
         if learning and intake.keys is not None:
-            keys = len(self.monitors.keys() | set(intake.keys.unique()))
+            keys = len(self.monitors) + sum(
+                key not in self.monitors for key in intake.keys.unique()
+            )
             if keys > MOST_KEYS:
                 sizes = f"{keys:,} values, and the limit is {MOST_KEYS:,}"
                 raise InputError(f"the key {quoted(self.settings.by)} has {sizes}")
@@ -115,9 +118,11 @@ class Detection(Saved):
 
     def names(self) -> dict[float, str]:
         """The text that each code stands for, as far as the vocabulary reaches."""
-        if len(self._names) < len(features := self.encoder.features):
-            codes = code_of(self.encoder.vocabulary.keys[: len(features)]).tolist()
-            self._names = {float(c): str(v) for c, (_, v) in zip(codes, features, strict=True)}
+        known, features = len(self._names), self.encoder.features
+        if known < len(features):
+            codes = code_of(self.encoder.vocabulary.keys[known : len(features)]).tolist()
+            for code, (_, text) in zip(codes, features[known:], strict=True):
+                self._names[float(code)] = str(text)
         return self._names
 
     def knows(self, codes: Slots) -> bool:
@@ -159,6 +164,7 @@ class Detection(Saved):
         encoder, arrays = self.encoder.state()
         facts = {"encoder": encoder, "keys": list(self.monitors), "rows": self.rows}
         for place, monitor in enumerate(self.monitors.values()):
+            _erase_spent_rows(monitor)
             arrays |= monitor.state(f"monitor{place}.")
         if self.calibration is not None:
             arrays["calibration"] = self.calibration
@@ -175,6 +181,16 @@ class Detection(Saved):
             self.settings.check_columns(self.columns)
             monitor = self.monitors[str(key)] = self.settings.monitor(self.columns)
             monitor.restore(arrays, f"monitor{place}.")
+
+
+def _erase_spent_rows(monitor: Monitor) -> None:
+    """A file should hold none of the user's rows that the detector will never read again."""
+    memory, incidents = monitor.memory, monitor.incidents
+    memory.rows[memory.offered :] = 0.0
+    if incidents.heat > 0:
+        memory.aside[memory.set_aside :] = 0.0
+    else:
+        memory.aside[:], incidents.record[HEAD:] = 0.0, 0.0
 
 
 def chunks(block: Block) -> Iterator[slice]:

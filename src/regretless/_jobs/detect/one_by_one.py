@@ -8,11 +8,12 @@ import numpy as np
 
 from regretless._engine.detect.loop import INFINITE, NEWS, Shift, watch
 from regretless._features.dicts import Shortcut
+from regretless._features.hashing import column_key, value_key
 from regretless._features.values import as_text
 from regretless._ground.errors import InputError
 from regretless._ground.jit import bind
 from regretless._jobs.detect.findings import Verdict
-from regretless._jobs.detect.intake import Intake
+from regretless._jobs.detect.intake import Intake, code_of
 from regretless._jobs.detect.job import Detection
 from regretless._rows import Rows
 
@@ -27,9 +28,9 @@ class _Lane:
         numbers, texts = len(detection.columns.numeric), len(detection.columns.text)
         rows = Rows(np.zeros((1, numbers)), np.array([0, texts]), np.zeros(texts, np.uint32))
         self.monitor, self.blank, self.key = monitor, blank, key
-        self.shortcut = Shortcut(
-            blank, detection.encoder, rows
-        )  # which so learns the code of a gap
+        self.shortcut = Shortcut(blank, detection.encoder, rows)  # so it learns a gap's code
+        spelt = {str(name): name for name in blank}
+        self._salts = {spelt[name]: column_key(name) for name in detection.columns.text}
         self.shift = shift = Shift(rows, np.full(1, np.nan), np.zeros(1), monitor)
         self.fill, self.watch = self.shortcut.fill, bind(watch, monitor, shift)
         self.time: Any = shift.times.data
@@ -40,9 +41,18 @@ class _Lane:
         self.alarm: Any = shift.alarms.data
         self.teaches: Any = shift.teaches.data
 
-    def completed(self, row: Row) -> dict[Any, Any]:
-        """A dict with its absent keys, and those that are None, as gaps."""
-        return self.blank | {key: value for key, value in row.items() if value is not None}
+    def fill_unusual(self, row: Row, detection: Detection) -> bool:
+        """``fill``, for a dict with absent keys, or with new text that would add no name."""
+        row = self.blank | {key: value for key, value in row.items() if value is not None}
+        if self.fill(row):
+            return True
+        if not all(type(row[name]) is str for name in self._salts):
+            return False
+        keys = [value_key(row[name], salt) for name, salt in self._salts.items()]
+        if not detection.knows(codes := code_of(np.array(keys, np.int64))):
+            return False
+        self.shortcut.remember(row, Rows(np.empty((1, 0)), slots=codes))
+        return self.fill(row)
 
 
 class OneByOne:
@@ -94,7 +104,7 @@ class OneByOne:
             lane = self._lanes[as_text(row[self._by]) if self._by else ""]
             if lane.monitor is not self.detection.monitors[lane.key]:
                 return None
-            if not (lane.fill(row) or lane.fill(lane.completed(row))):
+            if not (lane.fill(row) or lane.fill_unusual(row, self.detection)):
                 return None
             if self._given and math.isnan(lane.score[0]):
                 return None
@@ -117,10 +127,7 @@ class OneByOne:
         blank |= dict.fromkeys(filter(None, (self._time, self._by)))
         lane = self._lanes.get(key)
         if not lane or lane.monitor is not detection.monitors[key] or lane.blank != blank:
-            lane = self._lanes[key] = _Lane(blank, detection, key)
-        codes = intake.codes(slice(0, 1)).ravel()
-        if len(codes) and detection.knows(codes):
-            lane.shortcut.remember(lane.completed(row), Rows(np.empty((1, 0)), slots=codes))
+            self._lanes[key] = _Lane(blank, detection, key)
 
 
 def _key(intake: Intake) -> str:

@@ -13,8 +13,8 @@ from regretless._engine.detect.series import CHANNELS, ROUGHNESS, SURPRISE, SUST
 from regretless._features.columns import Columns
 from regretless._ground.struct import Floats
 from regretless._jobs.detect.findings import Deviation, Incident, Reason
-from regretless._jobs.detect.intake import TimeStyle
 from regretless._jobs.detect.settings import Settings
+from regretless._jobs.detect.times import TimeStyle
 
 _LARGE = 4.0
 _STATUS: Any = {fields.OPEN: "open", fields.CLOSED: "closed", fields.ACCEPTED: "accepted"}
@@ -31,12 +31,8 @@ class Blamed:
         columns: Columns,
         names: dict[float, str],
     ) -> None:
-        self._details, self._settings, self._columns, self._names = (
-            details,
-            settings,
-            columns,
-            names,
-        )
+        self._details, self._settings = details, settings
+        self._columns, self._names = columns, names
         self._numbers = len(normality.coordinates.centre)
         self._width = self._numbers + len(columns.text)
         self._blamed, self._expected = blame(normality, details[:, : self._width])

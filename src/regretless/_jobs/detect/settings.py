@@ -3,7 +3,7 @@
 import copy
 import re
 from dataclasses import asdict, dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,11 @@ from regretless._engine.detect.series import BLUR, CHANNELS, Series
 from regretless._features.columns import Columns
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Floats
+from regretless._jobs.arguments import positive, whole
 
 TABLE_RATE, SERIES_RATE = 0.01, 0.002
 MOST_COORDINATES, MOST_SERIES = 16_384, 256
+_LARGEST_COUNT = 10**18
 _SECONDS = {"hour": 3600, "day": 86_400, "week": 604_800}
 _NAMES = {kind.__name__.lower(): kind for kind in KINDS}
 _POOL = ("gaussian", "pca", "kmeans")
@@ -60,15 +62,12 @@ class Settings:
             raise InputError(f"a rate for each {per} needs a time column")
         if time and time == by:
             raise InputError(f"the column {quoted(time)} cannot be both the time and the key")
-        if not (isinstance(trim, Real) and 0 <= float(trim) < 0.5):
-            raise InputError(f"trim must be at least 0 and under 0.5, not {quoted(trim)}")
-        if accept_after is not None and not _is_whole(accept_after, 16):
-            raise InputError(f"accept_after must be 16 rows or more, not {quoted(accept_after)}")
+        trim = positive("trim", trim, below=0.5, or_zero=True)
+        if accept_after is not None:
+            accept_after = whole("accept_after", accept_after, 16, _LARGEST_COUNT)
         seed = np.random.default_rng().integers(1 << 31) if seed is None else seed
-        if not _is_whole(seed, 0):
-            raise InputError(f"random_state must be a whole number or None, not {quoted(seed)}")
-        patience = accept_after and int(accept_after)
-        return cls(members, amount, per, time, by, float(trim), patience, int(seed))
+        seed = whole("random_state", seed, 0, _LARGEST_COUNT)
+        return cls(members, amount, per, time, by, trim, accept_after, seed)
 
     @property
     def takes_scores(self) -> bool:
@@ -129,10 +128,6 @@ class Settings:
     def from_facts(cls, facts: dict[str, Any]) -> "Settings":
         members = [_NAMES[name](**settings) for name, settings in facts["members"]]
         return cls.resolve(members, **{k: v for k, v in facts.items() if k != "members"})
-
-
-def _is_whole(value: Any, least: int) -> bool:
-    return isinstance(value, Integral) and least <= int(value) < 1 << 62
 
 
 def resolve_members(model: Any) -> tuple[models.Model, ...]:

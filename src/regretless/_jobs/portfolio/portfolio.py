@@ -1,7 +1,7 @@
 """Choosing how to spread wealth over assets, one period at a time."""
 
 import math
-from numbers import Real
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,8 @@ from regretless._engine.portfolio import Account, Periods, trade_periods
 from regretless._features.columns import require_distinct
 from regretless._ground.errors import InputError, RowError, quoted
 from regretless._ground.struct import Floats
-from regretless._jobs.numeric import Numbers, read_numbers
+from regretless._jobs.arguments import positive
+from regretless._jobs.numeric import LARGEST, Numbers, OneRow, read_numbers
 from regretless._jobs.portfolio.prices import checked_ratios, require_plausible, to_ratios
 from regretless._jobs.portfolio.report import Hindsight, PortfolioReport, report_on
 from regretless._jobs.saved import Saved, State
@@ -66,9 +67,7 @@ class Portfolio(Saved):
         self.rule: rules.Rule = own_part(rule or rules.Hedge(step=0.05), rules, rules.Rule)
         if self.rule.start(Simplex(), np.full(2, 0.5)).looks_ahead:
             raise InputError(f"{type(self.rule).__name__} would look at the period that it trades")
-        if not (isinstance(fee, Real) and 0 <= float(fee) < 0.5):
-            raise InputError(f"fee must be a share from 0 to below 0.5, not {quoted(fee)}")
-        self.fee: float = float(fee)
+        self.fee: float = positive("fee", fee, below=0.5, or_zero=True)
         self.check: bool = bool(check)
         self.start: dict[str, float] | list[float] | None = _checked_start(start)
         #: The assets' names, or their positions as text.
@@ -106,7 +105,18 @@ class Portfolio(Saved):
 
     def learn_one(self, ratios: Any) -> float:
         """``learn`` for one period, given as a dict or a sequence."""
+        if self._account:
+            row, period = self._one_period
+            # The sum is not above 0 if there is a gap, or nothing is left: both need every check.
+            if row.fill(ratios) and row.values.sum() > 0 and trade_periods(self._account, period):
+                self._prices = None
+                return float(period.growths[0])
         return float(self.learn([ratios])[0])
+
+    @cached_property
+    def _one_period(self) -> tuple[OneRow, Periods]:
+        row = OneRow(self.assets_, 0.0, LARGEST)
+        return row, Periods(row.values)
 
     def report(self, hindsight: Hindsight | None = None) -> PortfolioReport:
         """Wealth, risk, regret and the next allocation. ``hindsight`` makes the regret exact."""
@@ -125,6 +135,9 @@ class Portfolio(Saved):
         if not len(values) or (account and account.periods != len(values)):
             learnt = f"{account.periods:,} were learnt" if account else "it needs one"
             raise InputError(f"hindsight was given {len(values):,} periods, and {learnt}")
+        log_uniform = float(np.log(values.mean(axis=1)).sum())
+        if account and abs(log_uniform - account.log_uniform) > 1e-9 * len(values):
+            raise InputError("hindsight needs the periods that were learnt, and these differ")
         # Log-wealth is minus the log loss of an event that always happens.
         shares = values / values.max(axis=1, keepdims=True)
         weights, _ = best_mixture(shares, np.ones(len(shares)), ProbabilityLoss())

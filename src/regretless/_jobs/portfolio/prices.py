@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from regretless._ground.errors import InputError, RowError, quoted
+from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Floats
-from regretless._jobs.numeric import LARGEST, Numbers, counts_up, has_counter_name
+from regretless._jobs.arguments import refuse_rows
+from regretless._jobs.counters import counts_up, has_counter_name
+from regretless._jobs.numeric import LARGEST, Numbers
 
 _SAMPLE = 1000  # rows that the signs are read from
 _OVERRIDE = "To turn this check off, give check=False or --no-check"
@@ -17,8 +19,8 @@ def checked_ratios(ratios: Numbers) -> Floats:
     values = ratios.values
     if np.isnan(values.sum()):
         values = np.where(np.isnan(values), 1.0, values)
-    for row in np.flatnonzero(values.sum(axis=1) == 0)[:1]:
-        raise RowError(int(row), None, "every ratio is 0, so no portfolio would be left")
+    sums = values.sum(axis=1)
+    refuse_rows(sums == 0, None, sums, "every ratio is 0, so no portfolio would be left")
     return values
 
 
