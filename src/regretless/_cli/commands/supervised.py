@@ -32,6 +32,13 @@ class TaskName(StrEnum):
     REGRESSION = "regression"
 
 
+class SampleName(StrEnum):
+    CUSTOMERS = "customers"
+    METRICS = "metrics"
+    FORECASTS = "forecasts"
+    PRICES = "prices"
+
+
 _FEATURES: dict[str, Any] = {"rich_help_panel": "Features"}
 Interval = Annotated[
     float | None,
@@ -154,8 +161,18 @@ def show(
     run(model, as_json=json)
 
 
-def demo(json: Json = False) -> None:
+def demo(
+    sample: Annotated[
+        SampleName | None, Option(help="Instead, print a made-up CSV to try the commands on.")
+    ] = None,
+    json: Json = False,
+) -> None:
     """Run learn on the breast cancer data that scikit-learn bundles."""
-    from regretless._cli.demo import run
+    if sample:
+        from regretless._cli import samples
 
-    run(as_json=json)
+        print(samples.sample(sample), end="")
+    else:
+        from regretless._cli.demo import run
+
+        run(as_json=json)

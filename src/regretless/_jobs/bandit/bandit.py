@@ -25,6 +25,8 @@ _new_tuple = tuple.__new__  # twice as fast as a named tuple's own constructor
 
 
 class Choice(NamedTuple):
+    """What ``Bandit.choose`` picked. Give it, or its ``id``, to ``reward``."""
+
     arm: Any
     #: The chance with which ``arm`` was picked. Log it, to evaluate other policies later.
     probability: float
@@ -87,6 +89,7 @@ class Bandit(Saved):
 
     @property
     def arms(self) -> list[Any]:
+        """The arms, in the order of ``weights_``."""
         return list(self._arms)
 
     @property
