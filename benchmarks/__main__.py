@@ -55,5 +55,5 @@ if unknown := set(arguments.sections) - set(SECTIONS):
 packages = ("regretless", "numba", "polars", "scikit-learn", "river", "vowpalwabbit")
 print(f"{os.cpu_count()} cores, Python {platform.python_version()}")
 print(", ".join(f"{name} {version(name)}" for name in packages))
-for section in arguments.sections or SECTIONS:
-    SECTIONS[section](arguments.scale)
+failures = [SECTIONS[section](arguments.scale) for section in arguments.sections or SECTIONS]
+raise SystemExit(any(failures))

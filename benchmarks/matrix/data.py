@@ -68,8 +68,11 @@ class Data:
         frame = pl.DataFrame(numbers, self.names, orient="row").fill_nan(None)
         codes = {name: self["words"][:, j] for j, name in enumerate(self.text_names)}
         codes |= {"key": self["key"]} if self.shape.keys else {}
+        # One column is spelt like a part number, which takes a closer look to tell from a date.
+        stems = {name: "AB-" if name == "t1" else f"{name}_" for name in codes}
         return frame.with_columns(
-            (f"{name}-" + pl.Series(own).cast(pl.String)).alias(name) for name, own in codes.items()
+            (stems[name] + pl.Series(own).cast(pl.String)).alias(name)
+            for name, own in codes.items()
         )
 
     @cached_property

@@ -24,6 +24,7 @@ loss is on held-out rows; that of VW, of a command or of a loop over dicts is pr
 
 
 def run(scale, only=""):
+    """Returns the cells that failed."""
     cells = [cell for cell in CELLS if only in str(cell) or re.search(only, str(cell))]
     if not cells:
         sys.exit(f"no cell matches {only!r}")
@@ -45,8 +46,7 @@ def run(scale, only=""):
                 (against_baselines if rival.is_baseline else against_peers)[cell] = ratio
                 row(name, *figures)
     _summarise(against_peers, against_baselines, failed)
-    if failed:
-        sys.exit(1)
+    return failed
 
 
 class _Inputs:
