@@ -25,6 +25,7 @@ def first_domain(rule):
 
 
 FAMILIES = [(own, part) for own in (rl.losses, rl.rules, rl.domains) for part in exported(own)]
+SCORE_LOSSES = [loss for loss in exported(rl.losses) if isinstance(loss, rl.losses.Loss)]
 RULES = [rule for rule in exported(rl.rules) if first_domain(rule)]
 
 
@@ -34,6 +35,15 @@ def test_a_part_is_known_by_name_to_model_files_and_the_command_line(family, par
     assert part_named(facts["name"], family, **facts["settings"]) == part
     if not isinstance(part, rl.losses.VectorLoss):
         assert parse_part(type(part).__name__.lower(), family) == part
+
+
+@pytest.mark.parametrize("loss", SCORE_LOSSES, ids=repr)
+def test_the_default_learner_learns_under_a_loss(loss):
+    X = np.random.default_rng(0).uniform(0, 1, (1000, 2))
+    y = 20 + 100 * X[:, 0]
+    model = rl.Classifier(loss) if loss.classifies else rl.Regressor(loss)
+    report = model.partial_fit(X, y > 70 if loss.classifies else y).report()
+    assert report.loss < report.baseline_loss / 3
 
 
 @pytest.mark.parametrize("rule", RULES, ids=repr)

@@ -65,7 +65,8 @@ class TargetScale(Struct):
         self.highest = max(loss.link(mean + margin), self.anchor)
         if loss.in_target_units:
             self.unit, self.spread = unit, math.sqrt(scaler.variance[0])
-            self.slope_unit = abs(loss.slope(unit, 0.0)) + abs(loss.slope(-unit, 0.0))
+            at = mean if loss.lowest_target > 0 else 0.0  # a target that the loss accepts
+            self.slope_unit = abs(loss.slope(at + unit, at)) + abs(loss.slope(at - unit, at))
         else:
             self.slope_unit, self.spread = unit, float(scaler.reach[0] > 0)
         return mean + scaler._deviations[0] * unit if self._clipped else target
