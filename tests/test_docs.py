@@ -1,5 +1,6 @@
 import os
 import re
+import runpy
 import subprocess
 import sys
 import sysconfig
@@ -54,6 +55,12 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
+
+
+def test_the_reference_is_current_and_every_public_name_is_described():
+    script = runpy.run_path(str(ROOT / "docs/reference.py"))
+    is_current = script["PAGE"].read_text(encoding="utf-8") == script["page"]()
+    assert is_current, "run: python docs/reference.py"
 
 
 def test_the_readme_lists_every_page():
