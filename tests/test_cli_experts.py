@@ -11,7 +11,6 @@ import pytest
 from markets import forecasts, ratios
 
 import regretless as rl
-from regretless._cli.mixing import Trace
 
 TABLE, TRUTH = forecasts(absent=0.05)
 DAYS = [date(2024, 1, 1) + timedelta(n) for n in range(300)]
@@ -81,7 +80,7 @@ def test_invest_agrees_with_the_library_and_resumes(cli):
         ("blend f.csv --model b.rgl --loss absolute", "another --loss"),
         ("blend f.csv --model b.rgl --target a", "another --target"),
         ("blend bad.csv --model b.rgl", "line 3, column 'a'"),
-        ("blend f.csv --model b.rgl --plot x.gif", ".png"),
+        ("blend f.csv --model b.rgl --report f.csv", ".html"),
         ("blend f.csv --model b.rgl --predictions f.csv", "same file"),
         ("blend f.csv", "--target"),
         ("invest m.csv --prices --model b.rgl", "holds a blend model"),
@@ -102,25 +101,6 @@ def test_a_mistake_is_named_and_changes_no_file(cli, arguments, message):
     assert (outcome.code, outcome.out) == (2, "")
     assert message in outcome.err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
-
-
-def test_plots_keep_names_literal(cli):
-    pytest.importorskip("matplotlib")
-    assert cli("blend", "f.csv", "--target", "y", "--plot", "b.svg").code == 0
-    assert "$\\c$" in Path("b.svg").read_text()
-    assert cli("invest", "m.csv", "--prices", "--plot", "i.svg").code == 0
-    assert "best rebalanced" in Path("i.svg").read_text()
-    pl.DataFrame({"a": [1.9, 1.2] * 20}).write_csv("boom.csv")  # which needs a log scale
-    assert cli("invest", "boom.csv", "--ratios", "--no-check", "--plot", "i.svg").code == 0
-    assert "<!-- 10000 -->" in Path("i.svg").read_text()
-    assert "mathdefault" not in Path("i.svg").read_text()
-
-
-def test_a_long_run_is_plotted_from_evenly_spaced_rows():
-    trace = Trace()
-    for rows in np.array_split(np.arange(100_000.0)[:, None], 77):
-        trace.add(rows)
-    np.testing.assert_array_equal(trace.kept[:, 0], np.arange(0, 100_000, 16))
 
 
 def test_neither_command_imports_scikit_learn():

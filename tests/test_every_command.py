@@ -72,21 +72,21 @@ WALKS[[300, 301, 850], 0] *= 3
 TABLE = pl.DataFrame(WALKS.round(3), schema=["a", "b", "y"]).with_columns(
     n=pl.int_range(900) + 7000, shop=pl.Series(["x", "z"] * 450), odd=pl.int_range(900) == 300
 )
-#: Each with all that a run gathers on its way: labels, incidents, plots and rows for hindsight.
+#: Each with all that a run gathers on its way: labels, incidents, pages and rows for hindsight.
 RUNS = {
-    "watch": "watch --ignore n --labels odd --scores out.csv --plot p.svg",
-    "watch by time": "watch --time n --by shop --rate 0.02 --ignore odd --scores out.csv --json",
+    "watch": "watch --ignore n --labels odd --scores out.csv --report p.html",
+    "watch by time": "watch --time n --by shop --rate 0.02 --ignore odd --scores out.csv --json "
+    "--report p.html",
     "blend": "blend --target y --loss absolute --ignore odd --predictions out.csv --weights "
-    "--keep n --plot p.svg",
-    "blend by key": "blend --target y --loss absolute --ignore odd --by shop --predictions out.csv",
-    "invest": "invest --prices --ignore odd --allocations out.csv --keep n --plot p.svg",
+    "--keep n --report p.html",
+    "blend by key": "blend --target y --loss absolute --ignore odd --by shop --predictions out.csv "
+    "--report p.html",
+    "invest": "invest --prices --ignore odd --allocations out.csv --keep n --report p.html",
 }
 
 
 @pytest.fixture(params=RUNS)
 def run(request, cli, monkeypatch):
-    if "--plot" in RUNS[request.param]:
-        pytest.importorskip("matplotlib")
     monkeypatch.setattr(text_blocks, "BLOCK", 4000)
     return lambda *more: cli(*RUNS[request.param].split(), "--model", "m.rgl", *more)
 

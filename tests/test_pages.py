@@ -1,5 +1,6 @@
 """``--report``: the page's numbers are the run's, and asking for it changes nothing else."""
 
+import re
 import signal
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import polars as pl
 import pytest
 from scipy.special import expit
 
+import regretless as rl
 from regretless._cli.run import Run
 from regretless._html import scales
 from regretless._pages import calibration
@@ -102,6 +104,83 @@ def test_a_bad_path_is_refused_before_the_run(learn, options, message):
     before, outcome = folder(), learn(f"{options} --target sales")
     assert (outcome.code, outcome.out, folder()) == (2, "", before)
     assert message in outcome.err
+
+
+def plotted(figure):
+    """Each line's heights from the first, read back through the labels of a linear axis."""
+    labels = [own for own in figure.iter("text") if own.get("text-anchor") == "end"]
+    ticks = [(float(own.get("y")[:-1]) * 20, float(own.text.rstrip("%"))) for own in labels]
+    value = np.poly1d(np.polyfit(*np.transpose(ticks), 1))
+    paths = figure.findall(".//svg[@viewBox]/path")[::-1]
+    return [value(np.array(re.findall(r" (-?\d+)", path.get("d")), float)) for path in paths]
+
+
+def test_the_curves_are_those_of_the_predictions_and_of_least_squares():
+    features, y = X[:100], TABLE["sales"].to_numpy()[:100]
+    page = rl.learn_with_report(rl.Regressor(), features, y)
+    errors = (rl.Regressor().learn(features, y) - y) ** 2
+    so_far = np.sqrt(errors.cumsum() / np.arange(1, 101))
+    np.testing.assert_allclose(plotted(page.sections["Learning curve"][1])[0], so_far, atol=0.003)
+    best = np.linalg.lstsq(np.column_stack([features, np.ones(100)]), y)[1][0]
+    regret = plotted(page.sections["Regret"][1])[0][-1]
+    assert regret == pytest.approx((errors.sum() - best) / 100, abs=0.003)
+
+
+def test_the_classes_table_counts_what_the_predictions_show():
+    won, weights = TABLE["won"].to_numpy(), np.arange(ROWS) % 3
+    page = rl.learn_with_report(rl.Classifier(), X, won, sample_weight=weights)
+    given, had = rl.Classifier().learn(X, won, sample_weight=weights)[:, 1] > 0.5, won == "yes"
+    both = weights @ (given & had)
+    shares = (weights @ had / weights.sum(), both / (weights @ had), both / (weights @ given))
+    rows = [list(row.itertext()) for row in page.sections["Classes"][0].iter("tr")]
+    assert ["yes", *(f"{share:.1%}" for share in shares)] in rows
+
+
+def test_wealth_and_weights_are_the_portfolios():
+    ratios = 1 + X[:90] / 20
+    page = rl.learn_with_report(rl.Portfolio(rl.rules.Hedge(step=2)), ratios)
+    growths, weights = rl.Portfolio(rl.rules.Hedge(step=2)).learn(ratios, return_weights=True)
+    own, held, _ = plotted(page.sections["Wealth"][0])
+    np.testing.assert_allclose(own[1:], growths.cumprod(), atol=0.002)
+    np.testing.assert_allclose(held[1:], ratios.cumprod(axis=0).mean(axis=1), atol=0.002)
+    lowest_band = plotted(page.sections["Allocation over time"][0])[0][1:-1:2] / 100
+    np.testing.assert_allclose(lowest_band, weights[:, weights.sum(axis=0).argmax()], atol=0.001)
+
+
+def test_a_bound_is_drawn_only_if_it_holds_and_tells_something():
+    def shown(rows, noise=3, **settings):
+        y = X[:rows, 0] + np.cos(np.arange(rows)) * noise
+        page = rl.learn_with_report(rl.Blender(**settings), X[:rows], y)
+        return " ".join(words for part in page.sections["Regret"] for words in part.itertext())
+
+    assert "the rule's theorem" in shown(700)
+    assert "No theorem applies" in shown(700, delay=3)
+    assert "the rule's theorem" not in shown(700, delay=3)
+    assert "tells nothing" in shown(40, noise=0)
+    assert "the rule's theorem" not in shown(40, noise=0)
+
+
+def test_python_writes_the_page_that_the_command_does(cli):
+    table = TABLE["day", "a", "b", "sales"]
+    table.write_csv("t.csv", date_format="%d/%m/%Y")
+    assert cli("blend", "t.csv", "--target", "sales", "--report", "r.html").code == 0
+    page = rl.learn_with_report(rl.Blender(), table["a", "b"], table["sales"], dates=table["day"])
+    page.subject = "t.csv · predicting the column sales"
+    page.save("own.html")
+    assert Path("own.html").read_text() == Path("r.html").read_text()
+    assert "date, 2024-01-01 to 2025-11-30" in Path("r.html").read_text()
+
+
+@pytest.mark.parametrize("rows", [0, 1, 2, 5])
+def test_tiny_and_resumed_runs_say_what_they_are(rows):
+    features, y = X[:rows], np.arange(rows) % 2
+    runs = [(rl.Regressor(), features, y), (rl.Classifier(), features, y)]
+    runs += [(rl.Blender(), features, y), (rl.Portfolio(), 1 + features / 50)]
+    for model, *data in [*runs, (rl.Detector(), features)]:
+        first, again = (rl.learn_with_report(model, *data)._repr_html_() for _ in range(2))
+        assert re.search("too few|warming up" if rows else r"No \w+ has been", first)
+        assert ("before this run" in again) == (rows > 0)
+        assert not re.search(r"\b(nan|inf|None)\b", first + again)
 
 
 def test_a_long_run_keeps_few_marks_at_rows_that_ignore_its_cuts():

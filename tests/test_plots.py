@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import regretless as rl
+from regretless._jobs.bandit.simulation import Simulation
 from regretless._jobs.convex.outcomes import RegretCurve
 
 
@@ -37,3 +38,10 @@ def test_the_infinite_peak_of_double_descent_does_not_stretch_the_axis(axes):
     curve = rl.theory.double_descent(10, np.full(40, 0.2), noise=0.1)
     assert drawn(rl.plots.double_descent(curve, axes=axes))["test"] == list(curve.test_error)
     assert 0.01 < axes.get_ylim()[0] < axes.get_ylim()[1] < 100
+
+
+def test_simulations_show_each_rules_mean_regret(axes):
+    regret = np.array([[1.0, 2.0], [3.0, 8.0]])
+    result = Simulation(rl.rules.EXP3(), np.array([1, 2]), regret, bound=1200.0)
+    ((label, values),) = drawn(rl.plots.simulations(result, axes=axes)).items()
+    assert (label[:4], label[-13:], values) == ("EXP3", "(bound 1,200)", [2, 5])

@@ -96,7 +96,7 @@ def test_a_model_resumes_in_the_middle_of_an_incident(cli):
         (("--time", "load"), "--time differs"),
         (("--normality", "pca"), "--normality differs"),
         (("--scores", "load.csv"), "same file"),
-        (("--plot", "p.gif"), "must end in"),
+        (("--report", "p.gif"), "must end in"),
         ((), "line 4, column 'when': 'soon' is not a date"),
     ],
 )
@@ -132,14 +132,11 @@ def test_keys_and_names_stay_text(cli):
 
 
 @pytest.mark.parametrize("options", [("--time", "when"), ()])
-def test_the_plot_shows_the_series_and_its_incidents(cli, options):
-    pytest.importorskip("matplotlib")
-    TABLE.rename({"load": "$load$"}).write_csv("load.csv")
-    count = len(cli("watch", "load.csv", *options, "--plot", "p.svg").table)
-    drawn = Path("p.svg").read_text()
-    assert "$load$" in drawn
-    assert f"{count} incident" in drawn
-    assert drawn.count("fill: #d1495b") == 2 * count
+def test_the_page_shades_each_incident_on_both_charts(cli, options):
+    count = len(cli("watch", "load.csv", *options, "--report", "p.html").table)
+    page = Path("p.html").read_text()
+    assert f"found {count} incident" in page
+    assert page.count('class="span"') == 2 * count
 
 
 def test_behind_a_live_pipe_an_incident_is_announced_as_it_opens_and_stopping_saves(cli):

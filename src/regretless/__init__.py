@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from regretless._jobs.portfolio.portfolio import Portfolio
     from regretless._jobs.report import Report
     from regretless._loading import load
-    from regretless._plots.experts import plot_simulations, plot_wealth, plot_weights
+    from regretless._pages.learning import learn_with_report
 
 __version__ = "0.1.0"
 __all__ = [
@@ -37,12 +37,10 @@ __all__ = [
     "check_function",
     "domains",
     "evaluate_policy",
+    "learn_with_report",
     "load",
     "losses",
     "minimize",
-    "plot_simulations",
-    "plot_wealth",
-    "plot_weights",
     "plots",
     "rules",
     "solve_game",
@@ -63,11 +61,9 @@ _HOMES = {
     "Report": "_jobs.report",
     "check_function": "_jobs.convex.checker",
     "evaluate_policy": "_jobs.bandit.offline",
+    "learn_with_report": "_pages.learning",
     "load": "_loading",
     "minimize": "_jobs.convex.minimize",
-    "plot_simulations": "_plots.experts",
-    "plot_wealth": "_plots.experts",
-    "plot_weights": "_plots.experts",
     "solve_game": "_jobs.convex.game",
 }
 

@@ -1,4 +1,4 @@
-"""Pictures of the convex toolkit's results. They need Matplotlib: the extra ``plot``."""
+"""Pictures of convex and bandit results. They need Matplotlib: the extra ``plot``."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -7,12 +7,13 @@ import numpy as np
 from regretless._extras import require
 
 if TYPE_CHECKING:
+    from regretless._jobs.bandit.simulation import Simulation
     from regretless._jobs.convex.game import Equilibrium
     from regretless._jobs.convex.outcomes import RegretCurve
     from regretless._jobs.convex.tally import Solution
     from regretless.theory import ErrorCurve
 
-__all__ = ["convergence", "double_descent", "regret"]
+__all__ = ["convergence", "double_descent", "regret", "simulations"]
 
 
 def _axes(axes: Any, across: str, up: str) -> Any:
@@ -84,5 +85,23 @@ def double_descent(
     # The training error falls to zero, and would stretch the axis over thirty decades.
     if (shown := errors[np.isfinite(errors) & (errors > 0)]).size:
         axes.set_ylim(shown.min() / 10, shown.max() * 3)
+    axes.legend()
+    return axes
+
+
+def simulations(*results: "Simulation", axes: Any = None) -> Any:
+    """The mean regret of each ``Bandit.simulate``, in a band that holds 90% of its runs.
+
+    Returns the Matplotlib axes.
+    """
+    axes = _axes(axes, "rounds", "total regret")
+    axes.set_xscale("linear")
+    for own in results:
+        settings = [f"{k}={v:g}" for k, v in own.rule.get_params().items() if v is not None]
+        bound = [] if own.bound is None else [f"(bound {own.bound:,.0f})"]
+        name = " ".join([type(own.rule).__name__, *settings, *bound])
+        (line,) = axes.plot(own.rounds, own.mean, label=name)
+        band = np.quantile(own.regret, [0.05, 0.95], axis=0)
+        axes.fill_between(own.rounds, *band, color=line.get_color(), alpha=0.15, linewidth=0)
     axes.legend()
     return axes

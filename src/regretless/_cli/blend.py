@@ -10,7 +10,7 @@ import polars as pl
 from regretless import losses, rules
 from regretless._cli import mixing
 from regretless._cli.journal import Journal
-from regretless._cli.mixing import Replay, Trace
+from regretless._cli.mixing import Replay
 from regretless._cli.plan import find_columns, find_target, parse_part
 from regretless._cli.reported_run import Outputs, ReportedRun, ignored_columns
 from regretless._cli.terminal import note
@@ -19,7 +19,8 @@ from regretless._jobs.blend.blender import Blender
 from regretless._jobs.blend.lessons import Lesson, implausible, prepare
 from regretless._jobs.blend.report import BlendReport
 from regretless._jobs.numeric import Numbers
-from regretless._plots.experts import plot_weights
+from regretless._pages import blend as pages
+from regretless._pages.history import History
 from regretless._readers import Chunk, Kind, ReadOptions, Table
 
 
@@ -43,14 +44,14 @@ def run(files: Sequence[str], options: ReadOptions, request: Request, outputs: O
         table, resumed = run.table, run.resumed
         blender = _blender(table, request, resumed.job if resumed else None)
         keys, journal = _key_column(blender), resumed or Journal(blender)
-        if keys and outputs.plot:
-            raise InputError("--plot draws one set of weights, so it cannot go with --by")
         target, experts = _columns(table, request, blender)
+        kinds: dict[str, Kind] = dict.fromkeys([*experts, target], "number")
+        clock = mixing.expect(table, kinds | dict.fromkeys(keys, "text"), run.wants_dates)
         keep = find_columns(table, request.keep)
         _announce(table, blender, target, experts, outputs.quiet)
-        trace = journal.page(Trace())
+        history = journal.page(History())
         replay = journal.page(Replay(not (resumed or blender.settings.loss.is_squared_error)))
-        known, weighs = blender.experts_, bool(request.weights or outputs.plot)
+        known, weighs = blender.experts_, request.weights
         shown = list(dict.fromkeys([*known, *experts])) if request.weights else []
 
         def check(chunk: Chunk) -> Lesson:
@@ -60,10 +61,12 @@ def run(files: Sequence[str], options: ReadOptions, request: Request, outputs: O
         for chunk, lesson in run.chunks(journal, check, verbatim=keep):
             predictions, weights = np.empty(0), np.empty((0, len(shown)))
             if lesson is not None:
-                result = blender._learn(lesson, weighs)
-                predictions, weights = result if weighs else (result, weights)
-                if outputs.plot:
-                    trace.add(weights)
+                if outputs.page:
+                    dates = chunk.frame[clock] if clock else None
+                    predictions, weights = pages.learn(history, blender, lesson, dates)
+                else:
+                    result = blender._learn(lesson, weighs)
+                    predictions, weights = result if weighs else (result, weights)
                 if replay.is_whole:
                     replay.add(lesson.forecasts.values, lesson.targets, _places(blender, lesson))
             if outputs.table:
@@ -72,8 +75,9 @@ def run(files: Sequence[str], options: ReadOptions, request: Request, outputs: O
         report = _report(blender, replay)
         if not (report.rows and (run.rows or run.passes_rows)):
             raise InputError("there is no row with both a target and a forecast to learn from")
-        if path := run.plot_path(has_rows=trace.rows > 0):
-            plot_weights(path, trace.kept, blender.experts_, trace.rows)
+        if outputs.page:
+            page = pages.page(history, blender, report)
+            run.save_page(page, history.rows > 0, f"predicting the column {target}")
         run.conclude = partial(outputs.print, report)
 
 
@@ -129,7 +133,7 @@ def _blender(table: Table, request: Request, resumed: Blender | None) -> Blender
 
 
 def _columns(table: Table, request: Request, blender: Blender) -> tuple[str, list[str]]:
-    """The target and the experts, which the table is then told to expect."""
+    """The target and the experts."""
     source, keys = blender.source, _key_column(blender)
     target = find_target(table, request.target or source.get("target"))
     mixing.require_same({"--target": (source.get("target"), target)})
@@ -147,8 +151,6 @@ def _columns(table: Table, request: Request, blender: Blender) -> tuple[str, lis
     if request.check:
         suspects = _suspects(table, target, experts, blender)
         experts, ignored = [name for name in experts if name not in suspects], ignored + suspects
-    kinds: dict[str, Kind] = dict.fromkeys([*experts, target], "number")
-    table.expect(kinds | dict.fromkeys(keys, "text"))
     # An expert ignored now is only absent, and may come back.
     lasting = [name for name in dict.fromkeys(ignored) if name not in blender.experts_]
     source.update(target=target, ignored=lasting, width=len(table.names))

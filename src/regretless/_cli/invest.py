@@ -1,9 +1,8 @@
 """``regretless invest``."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,16 +11,18 @@ import polars as pl
 from regretless import rules
 from regretless._cli import mixing
 from regretless._cli.journal import Journal
-from regretless._cli.mixing import Replay, Trace
+from regretless._cli.mixing import Replay
 from regretless._cli.plan import find_columns, parse_part
 from regretless._cli.reported_run import Outputs, ReportedRun, ignored_columns
 from regretless._cli.terminal import note
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Floats
+from regretless._jobs.numeric import Numbers
 from regretless._jobs.portfolio.portfolio import Portfolio, Quotes
-from regretless._jobs.portfolio.prices import counters
-from regretless._plots.experts import plot_wealth
-from regretless._readers import Chunk, Kind, ReadOptions, Table
+from regretless._jobs.portfolio.prices import checked_ratios, counters, to_ratios
+from regretless._pages import portfolio as pages
+from regretless._pages.history import History
+from regretless._readers import Chunk, ReadOptions, Table
 
 
 class Request(NamedTuple):
@@ -39,8 +40,6 @@ class Request(NamedTuple):
 @dataclass
 class _Tally:
     gaps: int = 0
-    #: Each period's, if there is to be a plot.
-    growths: list[Floats] = field(default_factory=list)
 
 
 def run(files: Sequence[str], options: ReadOptions, request: Request, outputs: Outputs) -> None:
@@ -48,6 +47,7 @@ def run(files: Sequence[str], options: ReadOptions, request: Request, outputs: O
         table, resumed = run.table, run.resumed
         portfolio = _portfolio(request, resumed.job if resumed else None)
         assets, keep = _assets(table, request, portfolio), find_columns(table, request.keep)
+        clock = mixing.expect(table, dict.fromkeys(assets, "number"), run.wants_dates)
         if not outputs.quiet:
             note(f"File:    {', '.join(table.notes)}")
             if resumed:
@@ -55,7 +55,7 @@ def run(files: Sequence[str], options: ReadOptions, request: Request, outputs: O
             note(f"Rule:    {portfolio.rule}")
             note("")
         journal, names = resumed or Journal(portfolio), portfolio.assets_ or assets
-        trace, tally = journal.page(Trace()), journal.page(_Tally())
+        history, tally = journal.page(History()), journal.page(_Tally())
         replay = journal.page(Replay(not resumed))
 
         def check(_chunk: Chunk, frame: pl.DataFrame) -> Quotes:
@@ -66,14 +66,15 @@ def run(files: Sequence[str], options: ReadOptions, request: Request, outputs: O
         ):
             growths, weights = np.empty(0), np.empty((0, len(names)))
             if quotes is not None:
-                growths, weights = portfolio._trade(quotes, keep=True)
+                if outputs.page:
+                    dates = chunk.frame[clock] if clock else None
+                    growths, weights = pages.trade(history, portfolio, quotes, dates)
+                else:
+                    growths, weights = portfolio._trade(quotes, keep=True)
                 tally.gaps += int(np.isnan(quotes.given.values).sum())
                 replay.add(quotes.given.values)
             if outputs.table:
                 run.write(outputs.option, _allocations(chunk, growths, names, weights))
-            if outputs.plot:
-                trace.add(weights)
-                tally.growths.append(growths)
         if not (portfolio.report().rows and (run.rows or run.passes_rows)):
             raise InputError("there is no period to invest in. Prices need two rows")
         if tally.gaps:
@@ -81,10 +82,16 @@ def run(files: Sequence[str], options: ReadOptions, request: Request, outputs: O
         whole = replay.rows()
         rows = {} if whole is None else {"prices" if request.prices else "ratios": whole}
         best = portfolio.hindsight(**rows) if rows else None
-        if path := run.plot_path(has_rows=trace.rows > 0):
-            curve = np.concatenate(tally.growths)
-            _plot(path, portfolio, curve, trace, rows, best and best.weights)
+        if outputs.page:
+            ratios = None if whole is None else _ratios(portfolio, whole, request.prices)
+            page = pages.page(history, portfolio, best, ratios)
+            run.save_page(page, history.rows > 0, f"rebalanced by {type(portfolio.rule).__name__}")
         run.conclude = partial(outputs.print, portfolio.report(best))
+
+
+def _ratios(portfolio: Portfolio, given: Floats, are_prices: bool) -> Floats:
+    numbers = Numbers(portfolio.assets_, given)
+    return to_ratios(numbers, None)[0] if are_prices else checked_ratios(numbers)
 
 
 def _allocations(
@@ -132,7 +139,7 @@ def _portfolio(request: Request, resumed: Portfolio | None) -> Portfolio:
 
 
 def _assets(table: Table, request: Request, portfolio: Portfolio) -> list[str]:
-    """The numeric columns, which the table is then told to expect."""
+    """The numeric columns."""
     earlier = portfolio.source.get("ignored", [])
     mixing.adopt_spellings(table, [*portfolio.assets_, *earlier])
     ignored = list(dict.fromkeys(earlier + ignored_columns(table, request.ignore)))
@@ -147,8 +154,6 @@ def _assets(table: Table, request: Request, portfolio: Portfolio) -> list[str]:
         raise InputError("there is no column of numbers to invest in")
     if request.check:
         _require_oldest_first(table, [name for name in table.names if name not in assets])
-    kinds: dict[str, Kind] = dict.fromkeys(assets, "number")
-    table.expect(kinds)
     portfolio.source.update(prices=request.prices, ignored=ignored)
     return assets
 
@@ -163,16 +168,3 @@ def _require_oldest_first(table: Table, others: Sequence[str]) -> None:
         are_dates = len(texts) > 1 and texts.str.contains(r"^\d{4}[-/]\d\d[-/]\d\d").all()
         if are_dates and texts.is_sorted(descending=True) and texts[0] != texts[-1]:
             raise InputError(f"the dates in {quoted(name)} run backwards. Put the oldest row first")
-
-
-def _plot(
-    path: Path, portfolio: Portfolio, growths: Floats, trace: Trace, rows: dict[str, Any], best: Any
-) -> None:
-    beside = {}
-    for kind, frame in rows.items():
-        for name, other in (
-            ("buy and hold", Portfolio(rules.BuyAndHold(), check=False)),
-            ("best rebalanced", Portfolio(rules.Constant(), start=best, check=False)),
-        ):
-            beside[name] = other.learn_prices(frame) if kind == "prices" else other.learn(frame)
-    plot_wealth(path, growths, trace.kept, portfolio.assets_, beside)

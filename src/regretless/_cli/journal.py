@@ -1,4 +1,4 @@
-"""What a run gathers for its report and plot. It goes into checkpoints, and never into a model."""
+"""What a run gathers for its report and page. It goes into checkpoints, and never into a model."""
 
 import json
 from typing import IO, Any, Generic, TypeVar

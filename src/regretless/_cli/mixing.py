@@ -12,11 +12,10 @@ from regretless._features.columns import require_distinct
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Floats
 from regretless._jobs.numeric import Numbers
-from regretless._readers import Chunk, Table
+from regretless._readers import Chunk, Kind, Table
 
 #: The most that a run keeps in memory, to find the best fixed weights afterwards.
 _MOST_KEPT_CELLS = 10_000_000
-_MOST_PLOTTED_ROWS = 8000
 
 
 def require_same(options: Mapping[str, tuple[Any, Any]]) -> None:
@@ -56,6 +55,19 @@ def numeric_columns(table: Table, names: Sequence[str], known: Sequence[str]) ->
     return [n for n in names if kinds.get(n) != "text" and not (is_spurious and n == last)]
 
 
+def expect(table: Table, kinds: Mapping[str, Kind], wants_dates: bool) -> str | None:
+    """Have ``kinds`` read. If wanted, add the first other column of dates, and return its name."""
+    others = table.kinds([name for name in table.names if wants_dates and name not in kinds])
+    for name in (name for name, kind in others.items() if kind == "text"):
+        table.dates[name] = None  # so that they come year first, however they are written
+        table.expect({**kinds, name: "text"})
+        if table.dates[name]:
+            return name
+        del table.dates[name]
+    table.expect(kinds)
+    return None
+
+
 def select(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame([frame[name] for name in names])  # Polars' own reads ^a$ as a pattern
 
@@ -93,19 +105,3 @@ class Replay:
 
     def rows(self) -> Floats | None:
         return np.concatenate(self.parts) if self.parts else None
-
-
-@dataclass
-class Trace:
-    """Evenly spaced rows of a run, few enough to plot."""
-
-    rows: int = 0
-    stride: int = 1
-    kept: Floats = field(default_factory=lambda: np.empty((0, 0)))
-
-    def add(self, rows: Floats) -> None:
-        fresh = rows[-self.rows % self.stride :: self.stride]
-        self.kept = np.concatenate([self.kept, fresh]) if self.rows else fresh
-        self.rows += len(rows)
-        while len(self.kept) > _MOST_PLOTTED_ROWS:
-            self.kept, self.stride = self.kept[::2], 2 * self.stride

@@ -1,4 +1,4 @@
-"""A run that ends in a report and perhaps a plot: those of ``watch``, ``blend`` and ``invest``."""
+"""A run that ends in a report and perhaps a page: those of ``watch``, ``blend`` and ``invest``."""
 
 import json
 import sys
@@ -10,12 +10,11 @@ from typing import NamedTuple, Self
 
 from regretless._cli.commands.options import Keeping
 from regretless._cli.journal import Job, Journal
-from regretless._cli.output import require_separate
+from regretless._cli.page_file import check_page, save_page
 from regretless._cli.plan import Request, find_ignored
 from regretless._cli.run import Run
-from regretless._ground.errors import InputError
+from regretless._html.page import Page
 from regretless._jobs.wording import Figures
-from regretless._plots.canvas import check_plot
 from regretless._readers import ReadOptions, Table
 
 
@@ -25,7 +24,7 @@ class Outputs(NamedTuple):
     #: The option that names ``table``, a CSV with an answer for each row.
     option: str
     table: Path | None
-    plot: Path | None
+    page: Path | None
     as_json: bool
     quiet: bool
 
@@ -47,12 +46,9 @@ class ReportedRun(Run[Journal[Job]]):
         request: object,
         outputs: Outputs,
     ) -> None:
-        written = {"--model": outputs.model, outputs.option: outputs.table, "--plot": outputs.plot}
-        written |= {"--rejects": Path(options.rejects)} if options.rejects else {}
-        for path in paths:
-            require_separate({"FILE": path, **written})
-        if outputs.plot:
-            check_plot(outputs.plot)
+        if outputs.page:
+            others = {"--model": outputs.model, outputs.option: outputs.table}
+            check_page(outputs.page, paths, others | {"--rejects": options.rejects})
         super().__init__(
             paths,
             options,
@@ -60,10 +56,12 @@ class ReportedRun(Run[Journal[Job]]):
             load=partial(Journal.from_archive, job),
             keeping=outputs.keeping,
             outputs={outputs.option: outputs.table},
-            settings=(request, bool(outputs.plot)),
+            settings=(request, bool(outputs.page)),
             quiet=outputs.quiet,
         )
-        self._plot = outputs.plot
+        self._page = outputs.page
+        #: A later file need not have a column that only the page would read.
+        self.wants_dates = bool(outputs.page) and len(paths) == 1
         #: Set last in the block, and called once everything is saved.
         self.conclude: Callable[[], None] = lambda: None
 
@@ -77,11 +75,9 @@ class ReportedRun(Run[Journal[Job]]):
             raise
         self.conclude()
 
-    def plot_path(self, has_rows: bool) -> Path | None:
-        """Where to draw, if anywhere. A run with no new row leaves an earlier plot alone."""
-        if self._plot and not has_rows and not self._plot.exists():
-            raise InputError("there is no new row for --plot")
-        return self._plot if has_rows else None
+    def save_page(self, page: Page, has_rows: bool, *facts: str) -> None:
+        assert self._page
+        save_page(page, self._page, self._paths, has_rows, *facts)
 
 
 def ignored_columns(table: Table, typed: Sequence[str]) -> list[str]:

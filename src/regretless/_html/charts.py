@@ -36,9 +36,9 @@ class Line(NamedTuple):
 
 
 def lines(
-    across: Axis, up: Axis, drawn: Sequence[Line], spans: Sequence[Any] = (), height: int = 220
+    across: Axis, up: Axis, drawn: Sequence[Line], spans: Any = (), height: int = 220
 ) -> Element:
-    """The first line is on top. ``spans`` are pairs of x, shaded red."""
+    """The first line is on top. ``spans`` are pairs of x, shaded."""
     shapes, dots, keys = [], [], list[Element]()
     for start, end in across.scale.share(np.reshape(spans, (-1, 2))).clip(0, 1):
         outline = _path(np.array([start, start, end, end]), np.array([0, 1, 1, 0]))
@@ -50,15 +50,16 @@ def lines(
         is_known = np.isfinite(x + y)
         stroke = {"stroke": line.colour, "stroke_dasharray": line.dashes, "fill": "none"}
         shapes.append(tag("path", d=_path(x, y), stroke_width=line.width, **stroke))
-        is_alone = is_known.sum() == 1
-        for i in np.flatnonzero(is_known) if line.dots or is_alone else ():
+        beside = np.pad(is_known, 1)
+        is_dot = is_known & (line.dots | ~(beside[:-2] | beside[2:]))  # no line shows a lone point
+        for i in np.flatnonzero(is_dot):
             dots.append(
                 tag("circle", cx=f"{x[i]:.2%}", cy=f"{1 - y[i]:.2%}", r=4, fill=line.colour)
             )
         if line.name and is_known.any():
             dash = tag("path", d="M0 5H22", stroke_width=2, **stroke)
             dot = tag("circle", cx=11, cy=5, r=4, fill=line.colour)
-            keys.insert(0, _key(line.name, dot if line.dots or is_alone else dash))
+            keys.insert(0, _key(line.name, dot if (is_dot == is_known).all() else dash))
     return _figure(across, up, shapes, dots, keys, height)
 
 

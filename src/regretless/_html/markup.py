@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 from regretless._ground.errors import printable
 
 _LONGEST_CELL = 200
-MOST_ROWS = 25
+_MOST_ROWS = 15
 
 
 def tag(name: str, /, *children: Element | str | None, **attributes: object) -> Element:
@@ -42,9 +42,9 @@ def table(
         pairs = zip(cells, styles, strict=True)
         return tag("tr", *(tag(kind, short(c, _LONGEST_CELL), class_=style) for c, style in pairs))
 
-    body = tag("tbody", *(line("td", row) for row in rows[:MOST_ROWS]))
+    body = tag("tbody", *(line("td", row) for row in rows[:_MOST_ROWS]))
     whole = tag("table", tag("thead", line("th", headings)), body)
-    return tag("div", whole, _more(left_out + len(rows[MOST_ROWS:])), class_="table")
+    return tag("div", whole, _more(left_out + len(rows[_MOST_ROWS:])), class_="table")
 
 
 def bars(rows: Sequence[tuple[str, float | None, str]], ours: int | None = None) -> Element:
@@ -52,11 +52,11 @@ def bars(rows: Sequence[tuple[str, float | None, str]], ours: int | None = None)
     known = [(place, *row) for place, row in enumerate(rows) if row[1] is not None]
     top = max((size for _, _, size, _ in known if size and size < float("inf")), default=1.0)
     cells = []
-    for place, name, size, label in known[:MOST_ROWS]:
+    for place, name, size, label in known[:_MOST_ROWS]:
         style = f"width:{100 * min(max((size or 0) / top, 0), 1):.1f}%"
         bar = tag("i", style=style, class_="bar" if ours in (None, place) else "bar other")
         cells += [tag("span", short(name)), tag("span", bar), tag("span", label, class_="figure")]
-    return tag("div", tag("div", *cells, class_="bars"), _more(len(known[MOST_ROWS:])))
+    return tag("div", tag("div", *cells, class_="bars"), _more(len(known[_MOST_ROWS:])))
 
 
 def _more(count: int) -> Element | None:

@@ -39,7 +39,9 @@ def linear(values: Any, whole: bool = False, percent: bool = False) -> Scale:
     """With ``whole``, no tick lies between whole numbers."""
     low, high = _extent(values)
     decade = 10.0 ** math.floor(math.log10((high - low) / _MOST_TICKS))
-    step = next(decade * m for m in (1, 2, 5, 10, 20) if (high - low) / (decade * m) <= _MOST_TICKS)
+    step = next(
+        decade * m for m in (1, 2, 5, 10, 20) if (high - low) / (decade * m) <= _MOST_TICKS + 1
+    )
     step = max(step, 1) if whole else step
     ticks = [k * step for k in range(math.ceil(low / step - 1e-9), int(high / step + 1e-9) + 1)]
     labels = {

@@ -23,7 +23,7 @@ class Displayed(ABC):
         return self.page()._repr_html_()
 
 
-class Figures(ABC):
+class Figures(Displayed):
     """A dataclass of results that prints well."""
 
     warnings: list[str]

@@ -41,7 +41,7 @@ class History:
         count: int,
         learn: Callable[[slice], object],
         totals: Callable[[], list[float]],
-        regrets: Callable[[], Regrets] | None,
+        regrets: Callable[[], Regrets],
         dates: pl.Series | None = None,
     ) -> None:
         """Have ``count`` rows learnt in parts. ``regrets`` is slow, so it is asked more rarely."""
@@ -58,7 +58,7 @@ class History:
             self.last = [self.rows, None if dates is None else dates[part.stop - 1], totals()]
             if self.rows % self.stride == 0:
                 self.marks.append(self.last)
-                if regrets and self.rows >= self.regrets_due:
+                if self.rows >= self.regrets_due:
                     self.regrets.append(regrets())
                     self.regrets_due = 1.15 * self.rows
             if len(self.marks) > self.most:
@@ -72,24 +72,29 @@ class History:
             yield slice(start, stop)
             start = stop
 
+    def latest(self, first: int, count: int) -> Floats:
+        """The totals from the ``first`` on, or ``count`` zeros at the start."""
+        return np.array(self.last[2][first:]) if self.last else np.zeros(count)
+
+    def shown(self) -> list[Any]:
+        """The marks and the last row, which replaces a mark that is very near it."""
+        if not (rest := self.rows % self.stride):
+            return self.marks
+        return [*self.marks[: -1 if 2 * rest < self.stride else None], self.last]
+
     def curves(self, unit: str) -> tuple[Axis, Floats, Floats]:
         """The axis, each mark's place on it, and the totals there. The first is the start."""
-        marks = self.marks
-        if self.rows > marks[-1][0]:  # a very short last stretch would be mostly noise
-            marks = [
-                *marks[: len(marks) - (2 * (self.rows % self.stride) < self.stride)],
-                self.last,
-            ]
-        rows, dates, totals = zip(*marks, strict=True)
+        rows, dates, totals = zip(*self.shown(), strict=True)
         if (seconds := _seconds(dates)) is not None:
             return Axis("date", scales.calendar(seconds)), seconds, np.array(totals, float)
         axis = Axis(unit + " of this run" * bool(self.earlier), scales.linear(rows, whole=True))
         return axis, np.array(rows, float), np.array(totals, float)
 
     def scope(self, unit: str) -> str:
+        """A sentence to end the verdict of a resumed model with."""
         if not self.earlier:
             return ""
-        return f"The figures include the {self.earlier:,} {unit} learnt before this run."
+        return f" The figures include the {self.earlier:,} {unit} learnt before this run."
 
     def loss_charts(self, loss_name: str, styles: Sequence[Line]) -> list[Element]:
         """The totals must begin with the summed weight, then a summed loss for each style."""
@@ -120,7 +125,7 @@ class History:
             points[:, 0] >= max(points[-1, 0] / 1000, min(math.sqrt(points[-1, 0]), 30))
         ]
         rows, *series = points.T
-        if len(rows) < 2 or not np.isfinite(series).any():
+        if np.isfinite(series).sum(axis=1).max() < 2:
             return []
         least = min((abs(own[-1]) for own in series if np.isfinite(own[-1])), default=0.0)
         drawn = [

@@ -148,6 +148,9 @@ class SupervisedDiary:
             ends = dict.fromkeys(map(number, (hindsight.regret_at_least, hindsight.regret_at_most)))
             found = f"Reading the rows again puts it at {' to '.join(ends)} a row."
             page.sections["Regret"].append(text(found))
+        elif report.rows and not (report.regret_is_exact or history.earlier):
+            advice = "That is only a ceiling. To measure the regret, ask for hindsight."
+            page.sections["Regret"].append(text(advice))
         if not self.scored:
             return page
         styles = [
@@ -167,9 +170,7 @@ class SupervisedDiary:
         page.sections["Classes"] = self._classes()
         page.sections["Keys"] = self._keys(model, report.keys or 0)
         if history.earlier:
-            page.verdict += (
-                f" {history.scope('rows')} Calibration, classes and keys are this run's."
-            )
+            page.verdict += f"{history.scope('rows')} Calibration, classes and keys are this run's."
         return page
 
     def _calibration(self, model: Supervised) -> list[Element]:

@@ -15,6 +15,7 @@ from regretless._cli.commands.options import (
     Model,
     Predictions,
     Quiet,
+    Report,
     Target,
     with_shared_options,
 )
@@ -22,7 +23,6 @@ from regretless._cli.commands.options import (
 if TYPE_CHECKING:
     from regretless._readers import ReadOptions
 
-Plot = Annotated[Path | None, Option(metavar="OUT.png", help="Draw this run, as PNG, SVG or PDF.")]
 NoCheck = Annotated[
     bool, Option("--no-check", help="Use every numeric column, however implausible it looks.")
 ]
@@ -39,7 +39,7 @@ def blend(
     weights: Annotated[
         bool, Option("--weights", help="Add each expert's weight to --predictions.")
     ] = False,
-    plot: Plot = None,
+    report: Report = None,
     json: Json = False,
     quiet: Quiet = False,
     loss: Annotated[
@@ -86,7 +86,7 @@ def blend(
         files,
         reading,
         request,
-        Outputs(model, keeping, "--predictions", predictions, plot, json, quiet),
+        Outputs(model, keeping, "--predictions", predictions, report, json, quiet),
     )
 
 
@@ -103,7 +103,7 @@ def invest(
         Path | None, Option(metavar="OUT.csv", help="Write each period's growth and weights.")
     ] = None,
     keep: Keep = None,
-    plot: Plot = None,
+    report: Report = None,
     json: Json = False,
     quiet: Quiet = False,
     rule: Annotated[
@@ -138,5 +138,5 @@ def invest(
         files,
         reading,
         request,
-        Outputs(model, keeping, "--allocations", allocations, plot, json, quiet),
+        Outputs(model, keeping, "--allocations", allocations, report, json, quiet),
     )

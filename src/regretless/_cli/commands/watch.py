@@ -15,6 +15,7 @@ from regretless._cli.commands.options import (
     Model,
     Names,
     Quiet,
+    Report,
     with_shared_options,
 )
 
@@ -48,9 +49,7 @@ def watch(
     scores: Annotated[
         Path | None, Option(metavar="OUT.csv", help="Write each row's score, p_value and alarm.")
     ] = None,
-    plot: Annotated[
-        Path | None, Option(metavar="OUT.png", help="Draw the series with its incidents.")
-    ] = None,
+    report: Report = None,
     json: Json = False,
     quiet: Quiet = False,
     normality: Annotated[
@@ -81,4 +80,4 @@ def watch(
     request = Request(
         time, by, labels, ignore or [], categorical or [], rate, normality, accept_after
     )
-    run(files, reading, request, Outputs(model, keeping, "--scores", scores, plot, json, quiet))
+    run(files, reading, request, Outputs(model, keeping, "--scores", scores, report, json, quiet))

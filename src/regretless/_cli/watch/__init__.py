@@ -25,7 +25,7 @@ from regretless._jobs.detect.findings import Findings, Incident
 from regretless._jobs.detect.intake import Intake
 from regretless._jobs.detect.job import Detection
 from regretless._jobs.detect.report import report_on
-from regretless._plots.incidents import Sketch
+from regretless._pages.incidents import Sketch
 from regretless._readers import Chunk, ReadOptions
 
 
@@ -80,7 +80,7 @@ def run(files: Sequence[str], options: ReadOptions, request: Request, outputs: O
                 if checked is not None:
                     intake, labels = checked
                     found = detection.learn(intake)
-                    if outputs.plot:
+                    if outputs.page:
                         sketch.add(detection, intake, found)
                     if plan.labels:
                         record.labelled.append(np.stack([labels, found.score, found.alarm]))
@@ -95,9 +95,8 @@ def run(files: Sequence[str], options: ReadOptions, request: Request, outputs: O
             if not (detection.rows and (run.rows or run.passes_rows)):
                 raise InputError("there is no row to watch")
             record.add(detection, still_open := detection.open_incidents())
-            if path := run.plot_path(has_rows=bool(sketch.traces)):
-                sketch.mark(detection, still_open)
-                sketch.draw(path, detection)
+            if outputs.page:
+                run.save_page(sketch.page(detection, record.evaluation()), sketch.rows > 0)
             if not outputs.as_json:
                 printer.finish(still_open)
         run.conclude = partial(_conclude, detection, record, outputs)

@@ -10,6 +10,8 @@ import numpy as np
 
 from regretless._ground.errors import InputError, RowError
 from regretless._ground.struct import Floats
+from regretless._html.markup import table
+from regretless._html.page import Page
 from regretless._jobs.arguments import positive, refuse_rows
 from regretless._jobs.targets import factorise, numeric_targets
 from regretless._jobs.wording import Figures, number, section
@@ -42,18 +44,33 @@ class Evaluation(Figures):
     warnings: list[str] = field(default_factory=list)
 
     def lines(self) -> list[str]:
+        return [
+            f"Log: {self.rows:,} rows, worth {self.effective_rows:,.0f} for this policy",
+            *section(*self._estimates()),
+        ]
+
+    def page(self) -> Page:
+        verdict = (
+            f"This policy would earn about {number(self.self_normalised.value)} a round, where the "
+            f"logging policy earned {number(self.logged_reward)}."
+        )
+        title, estimates = self._estimates()
+        figures: dict[str, str | None] = {
+            "rows": f"{self.rows:,}",
+            "effective rows": f"{self.effective_rows:,.0f}",
+        }
+        sections = {"Estimates": [table(("", title), list(estimates.items()))]}
+        return Page("A policy judged from a log", verdict, figures, self.warnings, sections)
+
+    def _estimates(self) -> tuple[str, dict[str, str]]:
         def spelt(estimate: Estimate) -> str:
             return f"{number(estimate.value)} ({number(estimate.low)} to {number(estimate.high)})"
 
-        figures = {
+        return f"Mean reward ({100 * self.coverage:g}% interval)", {
             "IPS": spelt(self.ips),
             "self-normalised": spelt(self.self_normalised),
             "of the logging policy": number(self.logged_reward),
         }
-        return [
-            f"Log: {self.rows:,} rows, worth {self.effective_rows:,.0f} for this policy",
-            *section(f"Mean reward ({100 * self.coverage:g}% interval)", figures),
-        ]
 
 
 def evaluate_policy(

@@ -4,9 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from regretless._jobs.wording import Figures, grid, number, paragraph
+from regretless._html.markup import short, table, text
+from regretless._html.page import Page
+from regretless._jobs.wording import Figures, caution, counted, grid, number, paragraph
 from regretless.rules._bandit import Policy
 from regretless.rules._player import Bound
+
+_HEADINGS = ("Arms", "chosen", "mean reward", "chance now")
 
 
 class Arm(NamedTuple):
@@ -39,21 +43,41 @@ class BanditReport(Figures):
         title = f"Bandit: {len(self.arms):,} arms, {self.rows:,} rewards, {self.pending:,} pending"
         if not self.rows:
             return [title]
-        text = f"No theorem applies: {self.bound_reason}."
-        if self.bound is not None:
-            text = (
-                f"On average over runs, at most {number(self.bound)} a round against the best "
-                f"single arm ({self.bound_reason})."
-            )
-        rows = [
-            (own.arm, f"{own.chosen:,}", own.mean_reward, f"{own.probability:.2%}")
-            for own in sorted(self.arms, key=lambda own: -own.chosen)
-        ]
         return [
             f"{title}, mean reward {number(self.mean_reward)}",
-            *grid(("Arms", "chosen", "mean reward", "chance now"), rows),
-            *paragraph("Regret", text),
+            *grid(_HEADINGS, self._table()),
+            *paragraph("Regret", self._regret()),
         ]
+
+    def page(self) -> Page:
+        figures = {
+            "arms": f"{len(self.arms):,}",
+            "rewards": f"{self.rows:,}",
+            "pending": f"{self.pending:,}",
+            "mean reward": number(self.mean_reward) or None,
+        }
+        if not self.rows:
+            return Page("Bandit", "No reward has been learnt yet.", figures)
+        verdict = (
+            f"Over {counted(self.rows, 'reward')}, the mean was {number(self.mean_reward)}. "
+            f"The arm chosen most was {short(self.best_arm)}.{caution(self.rows, 'rewards')}"
+        )
+        sections = {"Arms": [table(_HEADINGS, self._table())], "Regret": [text(self._regret())]}
+        return Page("Bandit", verdict, figures, self.warnings, sections)
+
+    def _table(self) -> list[tuple[str, ...]]:
+        return [
+            (str(own.arm), f"{own.chosen:,}", number(own.mean_reward), f"{own.probability:.2%}")
+            for own in sorted(self.arms, key=lambda own: -own.chosen)
+        ]
+
+    def _regret(self) -> str:
+        if self.bound is None:
+            return f"No theorem applies: {self.bound_reason}."
+        return (
+            f"On average over runs, at most {number(self.bound)} a round against the best "
+            f"single arm ({self.bound_reason})."
+        )
 
 
 def report_on(

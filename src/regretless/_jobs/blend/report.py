@@ -11,8 +11,19 @@ from regretless._engine.blend.loop import Blend
 from regretless._engine.blend.scoreboard import Scoreboard
 from regretless._engine.convex.mixtures import least_quadratic
 from regretless._ground.struct import Floats
+from regretless._html.markup import bars, short, table, text
+from regretless._html.page import Page
 from regretless._jobs.blend.settings import BlendSettings
-from regretless._jobs.wording import Figures, grid, number, paragraph, section
+from regretless._jobs.wording import (
+    Figures,
+    caution,
+    compared,
+    counted,
+    grid,
+    number,
+    paragraph,
+    section,
+)
 from regretless.rules._exponential import Aggregating
 from regretless.rules._player import Bound, Premises
 
@@ -75,12 +86,7 @@ class BlendReport(Figures):
         lines = [f"Blend: {self.rows:,} rows, {size}"]
         if not self.rows:
             return lines
-        losses = {
-            "blend": self.loss,
-            "uniform mean": self.baseline_loss,
-            f"best expert ({(self.best_expert or 'for each key')[:17]})": self.best_expert_loss,
-            "best fixed mixture": self.best_mixture_loss,
-        }
+        losses = self._losses(17)
         if self.loss_name == "squared error":
             rows = [(n, v, math.sqrt(v)) for n, v in losses.items() if v is not None]
             lines += grid(("Each row blended before it was learnt", "MSE", "RMSE"), rows)
@@ -88,37 +94,88 @@ class BlendReport(Figures):
             lines += section(
                 f"Mean {self.loss_name}, each row blended before it was learnt", losses
             )
-        return lines + paragraph("Regret", *self._regret()) + self._table()
+        return lines + paragraph("Regret", *self._regret()) + grid(*self._table())
+
+    def page(self) -> Page:
+        if not self.rows:
+            return Page("Blend", "No row has been learnt yet.")
+        is_squared = self.loss_name == "squared error"
+        measure = "RMSE" if is_squared else self.loss_name
+        losses = {
+            name: math.sqrt(loss) if is_squared else loss
+            for name, loss in self._losses(30).items()
+            if loss is not None
+        }
+        own, uniform, expert, *_ = losses.values()
+        best = f"expert, {short(self.best_expert)}" if self.best_expert else "expert for each key"
+        verdict = (
+            f"Over {counted(self.rows, 'row')}, the blend's {measure} was {compared(own, uniform)} "
+            f"that of a plain mean of the forecasts, and {compared(own, expert)} that of the best "
+            f"{best}.{caution(self.rows, 'rows')}"
+        )
+        headings, rows = self._table()
+        figures: dict[str, str | None] = {
+            "rows": f"{self.rows:,}",
+            headings[0].lower(): f"{len(rows):,}",
+            measure: number(own),
+            "MAE": number(self.mae),
+            "regret a row": number(self.regret),
+        }
+        sections = {
+            "RMSE" if is_squared else f"Mean {measure}": [
+                bars([(name, loss, number(loss)) for name, loss in losses.items()], ours=0),
+                text("The best expert and the best mixture can be known only afterwards."),
+            ],
+            "Weights over time": [],
+            headings[0]: [
+                table(headings, [list(map(number, row)) for row in rows]),
+                text(f"Each loss is a mean {self.loss_name}."),
+            ],
+            "Learning curve": [],
+            "Regret": [text(*self._regret())],
+        }
+        return Page("Blend", verdict, figures, self.warnings, sections)
+
+    def _losses(self, longest_name: int) -> dict[str, float | None]:
+        expert = (self.best_expert or "for each key")[:longest_name]
+        return {
+            "blend": self.loss,
+            "uniform mean": self.baseline_loss,
+            f"best expert ({expert})": self.best_expert_loss,
+            "best fixed mixture": self.best_mixture_loss,
+        }
 
     def _regret(self) -> list[str]:
         most = f"{number(self.regret_at_most)} a row"
-        text = f"At most {most} against {self.comparator}."
+        claim = f"At most {most} against {self.comparator}."
         if self.regret is not None:
-            text = f"{number(self.regret)} a row against {self.comparator}"
-            text += ". Below zero, this run beat it." if self.regret < 0 else "."
+            claim = f"{number(self.regret)} a row against {self.comparator}"
+            claim += ". Below zero, this run beat it." if self.regret < 0 else "."
         if self.regret_at_most == self.loss and self.loss:
-            texts = [text, "The certificate is the loss itself, so it tells nothing."]
+            texts = [claim, "The certificate is the loss itself, so it tells nothing."]
         else:
-            texts = [text] + [f"The certificate allows at most {most}."] * (self.regret is not None)
+            texts = [claim] + [f"The certificate allows at most {most}."] * (
+                self.regret is not None
+            )
         if self.bound is None:
             return [*texts, f"No theorem applies: {self.bound_reason}."]
-        return [*texts, f"The theorem allows {number(self.bound)} a row ({self.bound_reason})."]
+        texts.append(f"The theorem allows {number(self.bound)} a row ({self.bound_reason}).")
+        is_idle = self.loss and self.bound >= self.loss
+        return texts + ["That is more than the loss itself, so it tells nothing."] * bool(is_idle)
 
-    def _table(self) -> list[str]:
+    def _table(self) -> tuple[tuple[str, ...], list[Any]]:
         if self.groups:
             figures: list[Any] = [
                 (key, f"{own.rows:,}", own.loss, own.baseline_loss, own.best_expert_loss)
                 for key, own in self.groups.items()
             ]
-            return grid(("Keys", "rows", "loss", "uniform", "best expert"), figures)
+            return ("Keys", "rows", "loss", "uniform", "best expert"), figures
         best = self.best_mixture
         figures = [
             (e.name, f"{e.rows:,}", e.loss, f"{e.weight:.3f}", best and f"{best[e.name]:.3f}")
             for e in sorted(self.experts, key=lambda expert: -expert.weight)
         ]
-        return grid(
-            ("Experts", "rows", "loss", "weight now", "best fixed" if best else ""), figures
-        )
+        return ("Experts", "rows", "loss", "weight now", "best fixed" if best else ""), figures
 
 
 def report_on(
@@ -210,5 +267,5 @@ def overall(settings: BlendSettings, groups: Mapping[str, BlendReport]) -> Blend
         bound_reason=min(scored, key=lambda own: own.bound is not None).bound_reason,
         rmse=math.sqrt(sum((own.rmse or 0.0) ** 2 * own.rows for own in scored) / rows),
         groups=dict(groups),
-        warnings=list(dict.fromkeys(text for own in scored for text in own.warnings)),
+        warnings=list(dict.fromkeys(said for own in scored for said in own.warnings)),
     )

@@ -5,6 +5,9 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from regretless._ground.struct import Floats
+from regretless._html.markup import text
+from regretless._html.page import Page
+from regretless._jobs.wording import Displayed, counted, number
 
 
 def paragraphs(title: str, *texts: str) -> str:
@@ -32,7 +35,7 @@ class RegretCurve(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class RegretReport:
+class RegretReport(Displayed):
     """A ``Learner``'s run, summed over its rounds. A figure that is not known is None."""
 
     rounds: int
@@ -73,13 +76,33 @@ class RegretReport:
         means = {name: getattr(self, name) for name in ("loss", "regret_at_most", "bound")}
         return asdict(self) | means
 
+    def page(self) -> Page:
+        """The report as a page, whose ``save(path)`` writes HTML."""
+        if not self.rounds:
+            return Page("Online learner", "No round has been played yet.")
+        result = f"at most {number(self.regret_at_most)} a round"
+        verdict = (
+            f"Over {counted(self.rounds, 'round')}, the regret against {self.comparator} was "
+            f"{'not certified' if self.regret_at_most is None else result}."
+        )
+        figures: dict[str, str | None] = {
+            "rounds": f"{self.rounds:,}",
+            "loss a round": number(self.loss),
+            "regret at most": number(self.regret_at_most),
+            "theorem allows": number(self.bound),
+        }
+        totals = [text(f"{line}.") for line in self._totals() if line]
+        return Page("Online learner", verdict, figures, [], {"Totals": totals})
+
     def __repr__(self) -> str:
+        return paragraphs(f"{self.rounds:,} rounds, against {self.comparator}", *self._totals())
+
+    def _totals(self) -> tuple[str, ...]:
         def figure(total: float) -> str:
             return f"{total:.6g} ({self._mean(total) or 0:.4g} a round)"
 
         loss, regret, bound = self.total_loss, self.total_regret_at_most, self.total_bound
-        return paragraphs(
-            f"{self.rounds:,} rounds, against {self.comparator}",
+        return (
             "" if loss is None else f"Loss: {figure(loss)}",
             "Regret: no certificate on an unbounded domain. Give the Learner a radius"
             if regret is None

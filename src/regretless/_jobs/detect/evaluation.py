@@ -26,6 +26,15 @@ class Evaluation:
         """The fields, ready for JSON."""
         return {name: None if math.isnan(value) else value for name, value in asdict(self).items()}
 
+    def figures(self) -> dict[str, str]:
+        """The rates that are known, as text."""
+        rates = {
+            "false-positive rate": f"{self.false_positive_rate:.2%}",
+            "false-negative rate": f"{self.false_negative_rate:.2%}",
+            "AUC": f"{self.auc:.4f}",
+        }
+        return {name: rate for name, rate in rates.items() if not rate.startswith("nan")}
+
     def __str__(self) -> str:
         def shown(value: float, style: str) -> str:
             return "unknown" if math.isnan(value) else format(value, style)

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from regretless._engine.detect.loop import UNRANKED, Monitor
 from regretless._engine.detect.series import Series
+from regretless._html.markup import table
+from regretless._html.page import Page
 from regretless._jobs.detect.frozen import rows_needed
 from regretless._jobs.detect.job import Detection
-from regretless._jobs.wording import Figures
+from regretless._jobs.wording import Figures, counted
 
 _PERIODS = ("none", "daily", "weekly")
 
@@ -38,12 +40,33 @@ class DetectorReport(Figures):
         state = f"warming up; no alarm is possible {wait}"
         return f"Status:    {state if self.warming_up else 'warmed up; alarms are possible'}"
 
+    @property
+    def _budget(self) -> str:
+        return self.rate if isinstance(self.rate, str) else f"{100 * self.rate:g}% of rows"
+
+    def page(self) -> Page:
+        if not self.rows:
+            return Page("Anomalies", "No row has been watched yet.")
+        found = counted(self.incidents, "incident") if self.incidents else "no incident"
+        still = f", with {self.open_incidents:,} still open" * bool(self.open_incidents)
+        figures: dict[str, str | None] = {
+            "rows": f"{self.rows:,}",
+            "incidents": f"{self.incidents:,}",
+            "alarms": f"{self.alarms:,}",
+            "alarm rate": f"{self.alarms / self.rows:.2%}",
+            "budget": self._budget.removesuffix(" of rows"),
+        }
+        verdict = f"The detector found {found} in {counted(self.rows, 'row')}{still}."
+        warning = f"It is {self.status.partition(':')[2].strip()}, so silence proves nothing."
+        periods = [(name, own) for name, own in self.periods.items() if own != "none"]
+        cycles = {"Cycles allowed for": [table(("Column", "Cycle"), periods)] * bool(periods)}
+        return Page("Anomalies", verdict, figures, [warning] * self.warming_up, cycles)
+
     def lines(self) -> list[str]:
-        budget = self.rate if isinstance(self.rate, str) else f"{100 * self.rate:g}% of rows"
         still = f" ({self.open_incidents:,} still open)" * bool(self.open_incidents)
         lines = [
             f"Rows:      {self.rows:,}",
-            f"Alarms:    {self.alarms:,} (the budget is {budget})",
+            f"Alarms:    {self.alarms:,} (the budget is {self._budget})",
             f"Incidents: {self.incidents:,}{still}",
         ]
         if found := [f"{name} {own}" for name, own in self.periods.items() if own != "none"]:

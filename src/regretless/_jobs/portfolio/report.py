@@ -8,7 +8,9 @@ import numpy as np
 
 from regretless._engine.portfolio import Account
 from regretless._ground.struct import Floats
-from regretless._jobs.wording import Figures, grid, number, paragraph, section
+from regretless._html.markup import bars, text
+from regretless._html.page import Page
+from regretless._jobs.wording import Figures, caution, counted, grid, number, paragraph, section
 from regretless.rules._player import Premises
 
 
@@ -61,26 +63,52 @@ class PortfolioReport(Figures):
         lines = [f"Portfolio: {self.rows:,} periods, {len(self.weights):,} assets"]
         if not self.rows:
             return lines
-        wealth = {
+        return [
+            *lines,
+            *section("Wealth, from 1", self._wealths(12)),
+            *section("Risk and cost", self._risks()),
+            *paragraph("Regret in log-wealth", *self._regret()),
+            *grid(("Next allocation", ""), [(name, share) for name, _, share in self._shares()]),
+        ]
+
+    def page(self) -> Page:
+        if not self.rows:
+            return Page("Portfolio", "No period has been traded yet.")
+        verdict = (
+            f"Over {counted(self.rows, 'period')}, a wealth of 1 became {number(self.wealth)} "
+            f"{'after fees' if self.lost_to_fees else 'with no fees paid'}. Buying equal amounts "
+            f"and holding them gave {number(self.market_wealth)}.{caution(self.rows, 'periods')}"
+        )
+        figures = {"periods": f"{self.rows:,}", "final wealth": number(self.wealth)}
+        wealths = [(name, own, number(own)) for name, own in self._wealths(30).items()]
+        others = "The others pay no fees, and the best ones can be known only afterwards."
+        sections = {
+            "Wealth": [bars(wealths, ours=0), text(others)],
+            "Allocation over time": [],
+            "Next allocation": [bars([own for own in self._shares() if own[1] >= 5e-5])],
+            "Regret": [text("In log-wealth, over all periods:", *self._regret())],
+        }
+        return Page("Portfolio", verdict, {**figures, **self._risks()}, self.warnings, sections)
+
+    def _wealths(self, longest_name: int) -> dict[str, float | None]:
+        return {
             "this portfolio": self.wealth,
             "buy and hold": self.market_wealth,
             "rebalanced equally": self.uniform_wealth,
-            f"best asset ({(self.best_asset or '')[:12]})": self.best_asset_wealth,
+            f"best asset ({(self.best_asset or '')[:longest_name]})": self.best_asset_wealth,
             "best rebalanced": self.best_rebalanced_wealth,
         }
-        risk = {
+
+    def _risks(self) -> dict[str, str | None]:
+        return {
             "largest drawdown": f"{self.drawdown:.1%}",
             "turnover a period": f"{self.turnover:.2%}",
             "wealth lost to fees": f"{self.lost_to_fees:.2%}" if self.lost_to_fees else None,
         }
+
+    def _shares(self) -> list[tuple[str, float, str]]:
         ranked = sorted(self.weights.items(), key=lambda pair: -pair[1])
-        return [
-            *lines,
-            *section("Wealth, from 1", wealth),
-            *section("Risk and cost", risk),
-            *paragraph("Regret in log-wealth", *self._regret()),
-            *grid(("Next allocation", ""), [(name, f"{share:.2%}") for name, share in ranked]),
-        ]
+        return [(name, share, f"{share:.2%}") for name, share in ranked]
 
     def _regret(self) -> list[str]:
         most = number(self.regret_at_most)
