@@ -13,7 +13,17 @@ from regretless._jobs.hints import collision_warning, hints
 from regretless._jobs.supervised import Supervised
 from regretless._jobs.targets import Label
 from regretless._jobs.weights import Influence, influences
-from regretless._jobs.wording import Displayed, caution, compared, counted, figure, number, wrap
+from regretless._jobs.wording import (
+    Displayed,
+    caution,
+    compared,
+    counted,
+    figure,
+    measure_of,
+    number,
+    readable,
+    wrap,
+)
 from regretless.domains import Domain
 from regretless.losses import Poisson
 
@@ -84,18 +94,20 @@ class Report(Displayed):
             return page
         page.verdict, page.warnings = self._verdict(), self.warnings + self.hints
         own = {name: value for name, value in self._figures().items() if name[0] != " "}
+        own.pop("squared error", None)  # the RMSE says it in the target's units
         page.figures = {"rows": f"{self.rows:,}", **own}
         losses = {
             "this model": self.loss,
             "its steady model": self.steady_loss,
             "the running mean": self.baseline_loss,
         }
+        sizes = [(name, readable(self.loss_name, loss)) for name, loss in losses.items()]
         steady = "The steady model is the one that predicts new data, with no feedback."
         regret = "Regret is how much more this run lost than a model chosen afterwards."
         page.sections = {
             "Learning curve": [],
-            f"Mean {self.loss_name}": [
-                bars([(name, loss, number(loss)) for name, loss in losses.items()], ours=0),
+            f"How its {measure_of(self.loss_name)} compares": [
+                bars([(name, loss, number(loss)) for name, loss in sizes], ours=0),
                 text(steady),
             ],
             "Regret": [text(regret, self._regret())],
@@ -122,9 +134,8 @@ class Report(Displayed):
         assert self.loss is not None
         assert self.baseline_loss is not None
         guess = "the class shares so far" if self.classes else "the mean so far"
-        measure, loss, baseline = self.loss_name, self.loss, self.baseline_loss
-        if measure == "squared error":
-            measure, loss, baseline = "RMSE", math.sqrt(loss), math.sqrt(baseline)
+        measure = measure_of(self.loss_name)
+        loss, baseline = (readable(self.loss_name, own) for own in (self.loss, self.baseline_loss))
         result = f"was off by {number(self.mae)} on average"
         if self.accuracy is not None:
             result = f"picked the right class {self.accuracy:.1%} of the time"

@@ -69,6 +69,16 @@ def number(value: float | str | None) -> str:
     return value if isinstance(value, str) else figure(value) or ""
 
 
+def measure_of(loss_name: str) -> str:
+    """What a page calls ``readable`` losses."""
+    return "RMSE" if loss_name == "squared error" else loss_name
+
+
+def readable(loss_name: str, mean: Any) -> Any:
+    """Mean losses, with squared errors put in the target's units."""
+    return mean**0.5 if loss_name == "squared error" else mean
+
+
 def compared(loss: float, other: float) -> str:
     """Words that go between two losses, such as ``12% lower than``."""
     if loss == other or abs(loss - other) < 0.005 * other:

@@ -15,6 +15,7 @@ from regretless._ground.struct import Floats
 from regretless._html import charts, scales
 from regretless._html.charts import Axis, Line
 from regretless._html.markup import text
+from regretless._jobs.wording import measure_of, readable
 
 #: The rows learnt, then the measured regret, its certificate and its theorem. None is unknown.
 Regrets = Sequence[float | None]
@@ -99,12 +100,12 @@ class History:
     def loss_charts(self, loss_name: str, styles: Sequence[Line]) -> list[Element]:
         """The totals must begin with the summed weight, then a summed loss for each style."""
         across, places, totals = self.curves("rows")
-        totals, is_squared = totals[:, : 1 + len(styles)], loss_name == "squared error"
-        name = "RMSE" if is_squared else f"Mean {loss_name}"
+        totals, name = totals[:, : 1 + len(styles)], measure_of(loss_name)
+        name = name[:1].upper() + name[1:]
 
         def chart(title: str, x: Floats, sums: Floats) -> Element:
             with np.errstate(all="ignore"):  # a stretch may have no target
-                means = (sums[:, 1:] / sums[:, :1]).clip(0) ** (0.5 if is_squared else 1)
+                means = readable(loss_name, (sums[:, 1:] / sums[:, :1]).clip(0))
             drawn = [style._replace(x=x, y=y) for style, y in zip(styles, means.T, strict=True)]
             return charts.lines(across, Axis(title, scales.logarithmic(means)), drawn, height=190)
 

@@ -20,8 +20,10 @@ from regretless._jobs.wording import (
     compared,
     counted,
     grid,
+    measure_of,
     number,
     paragraph,
+    readable,
     section,
 )
 from regretless.rules._exponential import Aggregating
@@ -99,15 +101,14 @@ class BlendReport(Figures):
     def page(self) -> Page:
         if not self.rows:
             return Page("Blend", "No row has been learnt yet.")
-        is_squared = self.loss_name == "squared error"
-        measure = "RMSE" if is_squared else self.loss_name
+        measure = measure_of(self.loss_name)
         losses = {
-            name: math.sqrt(loss) if is_squared else loss
+            name: readable(self.loss_name, loss)
             for name, loss in self._losses(30).items()
             if loss is not None
         }
         own, uniform, expert, *_ = losses.values()
-        best = f"expert, {short(self.best_expert)}" if self.best_expert else "expert for each key"
+        best = f"expert, “{short(self.best_expert)}”" if self.best_expert else "expert for each key"
         verdict = (
             f"Over {counted(self.rows, 'row')}, the blend's {measure} was {compared(own, uniform)} "
             f"that of a plain mean of the forecasts, and {compared(own, expert)} that of the best "
@@ -122,7 +123,7 @@ class BlendReport(Figures):
             "regret a row": number(self.regret),
         }
         sections = {
-            "RMSE" if is_squared else f"Mean {measure}": [
+            f"How its {measure} compares": [
                 bars([(name, loss, number(loss)) for name, loss in losses.items()], ours=0),
                 text("The best expert and the best mixture can be known only afterwards."),
             ],

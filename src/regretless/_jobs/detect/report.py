@@ -57,6 +57,8 @@ class DetectorReport(Figures):
             "budget": self._budget.removesuffix(" of rows"),
         }
         verdict = f"The detector found {found} in {counted(self.rows, 'row')}{still}."
+        if self.incidents:
+            verdict += " It flags the oddest rows within a budget, so ordinary data has some too."
         warning = f"It is {self.status.partition(':')[2].strip()}, so silence proves nothing."
         periods = [(name, own) for name, own in self.periods.items() if own != "none"]
         cycles = {"Cycles allowed for": [table(("Column", "Cycle"), periods)] * bool(periods)}
