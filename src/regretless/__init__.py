@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from regretless import anomaly, domains, losses, plots, rules, theory
     from regretless._estimators.classifier import Classifier
     from regretless._estimators.detector import Detector
+    from regretless._estimators.merging import fork, merge
     from regretless._estimators.regressor import Regressor
     from regretless._ground.errors import InputError
     from regretless._jobs.bandit.bandit import Bandit, Choice
@@ -38,8 +39,10 @@ __all__ = [
     "domains",
     "evaluate_policy",
     "learn_with_report",
+    "fork",
     "load",
     "losses",
+    "merge",
     "minimize",
     "plots",
     "rules",
@@ -62,7 +65,9 @@ _HOMES = {
     "check_function": "_jobs.convex.checker",
     "evaluate_policy": "_jobs.bandit.offline",
     "learn_with_report": "_pages.learning",
+    "fork": "_estimators.merging",
     "load": "_loading",
+    "merge": "_estimators.merging",
     "minimize": "_jobs.convex.minimize",
     "solve_game": "_jobs.convex.game",
 }

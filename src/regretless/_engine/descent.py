@@ -18,7 +18,7 @@ from regretless.losses import Loss
 from regretless.rules import Rule
 
 # What is kept per weight. The last two only for per-coordinate rules, and with a penalty.
-_WEIGHT, _SQUARES, _LAST_ROW = range(3)
+WEIGHT, SQUARES, LAST_ROW = range(3)
 _SMALLEST_SCALE = 1e-200
 
 
@@ -91,24 +91,26 @@ class Descent(Learner):
     def played(self, stored: float, squares: float) -> float:
         if self._l1 == 0:
             return stored
-        cut = self.penalty
+        return math.copysign(max(abs(stored) - self.cut(squares), 0.0), stored)
+
+    def cut(self, squares: float) -> float:
         if self._rule.per_coordinate:  # steps fall as 1 / sqrt(t), so they sum to twice the last
-            cut = 2 * self._l1 * self.rows * self.own_step(squares)
-        return math.copysign(max(abs(stored) - cut, 0.0), stored)
+            return 2 * self._l1 * self.rows * self.own_step(squares)
+        return self.penalty
 
     def slot_weight(self, tail: Floats, slot: int, k: int) -> float:
-        squares = tail[slot, k, _SQUARES] if self._rule.per_coordinate else 0.0
+        squares = tail[slot, k, SQUARES] if self._rule.per_coordinate else 0.0
         return self.played(self.stored_weight(tail, slot, k, self.scale), squares)
 
     def dense_weight(self, k: int, j: int) -> float:
-        squares = self.head[k, _SQUARES, j] if self._rule.per_coordinate else 0.0
-        return self.played(self.held(self.head[k, _WEIGHT, j], self.scale), squares)
+        squares = self.head[k, SQUARES, j] if self._rule.per_coordinate else 0.0
+        return self.played(self.held(self.head[k, WEIGHT, j], self.scale), squares)
 
     def stored_weight(self, tail: Floats, slot: int, k: int, scale: float) -> float:
-        stored = tail[slot, k, _WEIGHT]
+        stored = tail[slot, k, WEIGHT]
         if self._rule.per_coordinate and self._l2 > 0:
-            decay = 1 + self._l2 * self.own_step(tail[slot, k, _SQUARES])
-            stored *= decay ** (tail[slot, k, _LAST_ROW] - self.rows)
+            decay = 1 + self._l2 * self.own_step(tail[slot, k, SQUARES])
+            stored *= decay ** (tail[slot, k, LAST_ROW] - self.rows)
         return self.held(stored, scale)
 
     @sums_in_any_order
@@ -116,7 +118,7 @@ class Descent(Learner):
         """A row's product with the weights, and with itself."""
         score, norm = 0.0, 0.0
         for j in range(self.head.shape[2]):
-            score += self.held(self.head[k, _WEIGHT, j], self.scale) * table[i, j]
+            score += self.held(self.head[k, WEIGHT, j], self.scale) * table[i, j]
             norm += table[i, j] * table[i, j]
         if self._l1 > 0:  # apart, because a branch in the loop above would stop it vectorising
             score = 0.0
@@ -138,7 +140,7 @@ class Descent(Learner):
         for k in range(self._loss.outputs(batch.scores)):
             dense, dense_norm = self.dense_dot(k, rows.dense, i)
             rest, tail_norm = self.tail_dot(rows, i, k)
-            rest += self.held(self.intercept[k, _WEIGHT, 0], scale) * constant
+            rest += self.held(self.intercept[k, WEIGHT, 0], scale) * constant
             batch.scores[k, i] = batch.steady_scores[k, i] = dense * scale + rest * scale
             self._row_norm = dense_norm + (tail_norm + constant)
         rows.prefetch_dense(upcoming)  # memory answers while the loss is worked out
@@ -194,9 +196,7 @@ class Descent(Learner):
             reach = self.leverage(self.intercept, k, self._constant, 0, slope)
             reach += self.leverage(self.head, k, rows.dense, i, slope)
             for e in rows.span(i):
-                squares = (
-                    self.tail[rows.slots[e], k, _SQUARES] if self._rule.per_coordinate else 0.0
-                )
+                squares = self.tail[rows.slots[e], k, SQUARES] if self._rule.per_coordinate else 0.0
                 reach += self.lever(rows.values[e], slope, squares)
             stiffness = loss.resist(batch.scores, batch.predictions, k, i, target, 0.0)
             effect = max(effect, reach * stiffness)
@@ -205,7 +205,7 @@ class Descent(Learner):
     def leverage(self, state: Floats, k: int, table: Floats, i: int, slope: float) -> float:
         total = 0.0
         for j in range(state.shape[2]):
-            squares = state[k, _SQUARES, j] if self._rule.per_coordinate else 0.0
+            squares = state[k, SQUARES, j] if self._rule.per_coordinate else 0.0
             total += self.lever(table[i, j], slope, squares)
         return total
 
@@ -227,10 +227,10 @@ class Descent(Learner):
     ) -> None:
         squares = 0.0
         for j in range(state.shape[2]):
-            gradient, stored = slope * table[i, j], self.held(state[k, _WEIGHT, j], scale)
+            gradient, stored = slope * table[i, j], self.held(state[k, WEIGHT, j], scale)
             if self._rule.per_coordinate:
-                squares = state[k, _SQUARES, j] = state[k, _SQUARES, j] + gradient * gradient
-            state[k, _WEIGHT, j] = self.moved(stored, gradient, squares, step)
+                squares = state[k, SQUARES, j] = state[k, SQUARES, j] + gradient * gradient
+            state[k, WEIGHT, j] = self.moved(stored, gradient, squares, step)
 
     def move_tail(
         self, rows: Rows, i: int, k: int, slope: float, step: float, scale: float
@@ -243,23 +243,23 @@ class Descent(Learner):
             slot, gradient = slots[e], slope * values[e]
             stored = self.stored_weight(tail, slot, k, scale)
             if self._rule.per_coordinate:
-                squares = tail[slot, k, _SQUARES] = tail[slot, k, _SQUARES] + gradient * gradient
+                squares = tail[slot, k, SQUARES] = tail[slot, k, SQUARES] + gradient * gradient
                 if self._l2 > 0:
-                    tail[slot, k, _LAST_ROW] = self.rows + 1
-            tail[slot, k, _WEIGHT] = self.moved(stored, gradient, squares, step)
+                    tail[slot, k, LAST_ROW] = self.rows + 1
+            tail[slot, k, WEIGHT] = self.moved(stored, gradient, squares, step)
 
     @rare
     def fold_scale(self) -> None:
         for k in range(self.head.shape[0]):
-            self.intercept[k, _WEIGHT, 0] *= self.scale
+            self.intercept[k, WEIGHT, 0] *= self.scale
             for j in range(self.head.shape[2]):
-                self.head[k, _WEIGHT, j] *= self.scale
+                self.head[k, WEIGHT, j] *= self.scale
             for slot in range(self.tail.shape[0]):
-                self.tail[slot, k, _WEIGHT] *= self.scale
+                self.tail[slot, k, WEIGHT] *= self.scale
         self.scale, self.penalty = 1.0, self.penalty * self.scale
 
     def head_model(self) -> Linear:
-        at_zero = [self._domain.clip(w * self.scale) for w in self.intercept[:, _WEIGHT, 0]]
+        at_zero = [self._domain.clip(w * self.scale) for w in self.intercept[:, WEIGHT, 0]]
         weights = np.empty((self.head.shape[2], len(self.head)))
         _current_weights(self, self.tail[:0], weights)
         return Linear(np.zeros(len(weights)), at_zero * self._constant[0], weights)
@@ -274,7 +274,7 @@ class Descent(Learner):
         def regrouped(state: Floats) -> Floats:
             """``state`` has outputs on its first axis and fields on its second."""
             moved = outputs.apply(state, 0, signed=False)
-            moved[:, _WEIGHT] *= outputs.sign
+            moved[:, WEIGHT] *= outputs.sign
             return moved
 
         self.head, self.intercept = regrouped(self.head), regrouped(self.intercept)

@@ -68,6 +68,11 @@ class Gram(Slotted):
                 high, low = max(place, places[other]), min(place, places[other])
                 matrix[k, high, low] += scaled * values[other]
 
+    def include(self, k: int, matrix: Floats, moment: Floats) -> None:
+        """Add other rows' sums, over the first features."""
+        self.matrix[k, : len(moment), : len(moment)] += np.tril(matrix)
+        self.moment[k, : len(moment)] += moment
+
     def symmetric(self, k: int) -> Floats:
         lower = np.tril(self.matrix[k, :, : self.matrix.shape[1]])
         return lower + np.tril(lower, -1).T

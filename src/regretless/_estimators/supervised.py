@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import clone
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from regretless._engine.batch import Batch
@@ -84,6 +85,12 @@ class SupervisedEstimator(OnlineEstimator):
         estimator = cls(**settings, random_state=model.source.get("random_state", 0))
         estimator._dicts = OneByOne(model)
         return estimator
+
+    def _twin(self, model: Supervised) -> Self:
+        """An estimator with these parameters, around another model."""
+        twin: Self = clone(self)
+        twin._dicts = OneByOne(model)
+        return twin
 
     def _new_model(self, exposure: Any = None) -> Supervised:
         loss = "poisson" if self.loss is None and exposure is not None else self.loss

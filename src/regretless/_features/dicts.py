@@ -22,7 +22,7 @@ from regretless._rows import Rows
 
 #: A numeric key that the first dict lacked gets a dense column while there are fewer than this.
 #: After that it is a sparse feature, so that a bag of words costs only its own size.
-_LATE_DENSE = 64
+LATE_DENSE = 64
 _MOST_REMEMBERED = 50_000  # text values whose slot the shortcut keeps, per column
 _PLAIN, _DATE_OR_PROSE = Recipe(), re.compile(r"\d[-/.: ]+\w+[-/.:, ]|\d:\d|(?:\S+\s+){7}\S")
 
@@ -67,7 +67,7 @@ def to_record(row: Mapping[Any, Any], columns: Columns | None, number: int = 0) 
         else:
             numbers[name] = as_number(value, name, number)
     new = [name for name in numbers if name not in numeric]
-    room = max(_LATE_DENSE - len(numeric), 0) if numeric else len(new)
+    room = max(LATE_DENSE - len(numeric), 0) if numeric else len(new)
     late_text = [name for name in texts if name not in text]
     return Record(columns.adding(new[:room], late_text), numbers, texts)
 

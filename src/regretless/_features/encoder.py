@@ -38,6 +38,8 @@ class Encoder:
         self.columns: Columns | None = None
         self.began_missing: list[bool] = []
         self.has_learnt = False
+        #: A fork keeps its bins and the size of its hashed table, or it could not be merged.
+        self.is_fork = False
         self.vocabulary = Vocabulary(1 << (hash_bits or HASH_BITS))
         self.features: list[Feature] = []
         self.bins, self.groups = Bins(0, 0), Groups()
@@ -52,7 +54,7 @@ class Encoder:
 
     def expect_outputs(self, outputs: int) -> None:
         """Size the hashed table, unless it is in use, so that many classes still fit in memory."""
-        if self.vocabulary.count < NAMED and self._hash_bits is None:
+        if not (self.vocabulary.is_full or self.is_fork) and self._hash_bits is None:
             self.vocabulary.hashed = (2 << HASH_BITS) // max(outputs, 2)
 
     def adopt(self, columns: Columns, first_row: NDArray[Any] | None) -> None:
@@ -115,9 +117,8 @@ class Encoder:
         named = zip(columns.categories, block.keys, block.texts, strict=True)
         sources = [Source(name, keys[part], partial(text_at, texts)) for name, keys, texts in named]
         if columns.recipe.bins:
-            for name, numbers in zip(
-                columns.numeric, self.bins.assign(dense, teaches), strict=True
-            ):
+            bins = self.bins.assign(dense, teaches & (not self.is_fork))
+            for name, numbers in zip(columns.numeric, bins, strict=True):
                 salt = np.full(len(numbers), column_key(name))
                 sources.append(Source(name, combine(salt, numbers - NO_BIN), numbers.item))
         if columns.pairs:
@@ -167,6 +168,7 @@ class Encoder:
             "columns": self.columns and asdict(self.columns),
             "began_missing": self.began_missing,
             "has_learnt": self.has_learnt,
+            "is_fork": self.is_fork,
             "features": self.features,
         }
         arrays = self.vocabulary.state("vocabulary.") | self.bins.state("bins.")
@@ -176,7 +178,7 @@ class Encoder:
         if facts["columns"]:
             self.adopt(Columns.from_facts(facts["columns"]), None)
         self.began_missing = [bool(flag) for flag in facts["began_missing"]]
-        self.has_learnt = bool(facts["has_learnt"])
+        self.has_learnt, self.is_fork = bool(facts["has_learnt"]), bool(facts["is_fork"])
         self.features = [(str(column), label) for column, label in facts["features"]]
         self.groups = Groups(arrays["groups"].astype(np.int64).ravel())
         self.bins.restore(arrays, "bins.")

@@ -10,6 +10,11 @@ MOST_GROUPS = 1_000_000
 UNSEEN = -1
 
 
+def owners(keys: Integers, shards: int) -> Integers:
+    """The shard that has each key to itself."""
+    return (keys >> 1) % shards
+
+
 class Groups:
     def __init__(self, keys: Integers | None = None) -> None:
         #: The hashes of the keys seen, in order of appearance.

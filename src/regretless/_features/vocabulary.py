@@ -16,6 +16,7 @@ class Vocabulary(Struct):
     """An open-addressing table of the first ``NAMED`` keys, in order of appearance."""
 
     count: int
+    room: int  # ``NAMED``, or less after a merge
     keys: Integers
     #: Slots for the features after those.
     hashed: int
@@ -23,7 +24,7 @@ class Vocabulary(Struct):
     _sources: Integers  # per slot, where in the last call its key stood
 
     def __init__(self, hashed: int) -> None:
-        self.hashed, self.keys = hashed, np.zeros(NAMED, np.int64)
+        self.room, self.hashed, self.keys = NAMED, hashed, np.zeros(NAMED, np.int64)
         self._table = np.zeros(NAMED * _SPARSENESS + 1, np.int64)
         self._sources = np.zeros(NAMED, np.int64)
 
@@ -39,15 +40,27 @@ class Vocabulary(Struct):
         _assign(self, keys, teaches, starts, slots)
         return starts, slots[: starts[-1]], self._sources[before : self.count]
 
+    def find(self, keys: Integers) -> Integers:
+        """Each key's slot, or -1 if it has none yet."""
+        starts, slots, _ = self.assign(keys[None], np.zeros(len(keys), bool))
+        found = np.full(len(keys), -1)
+        found[starts[1:] > starts[:-1]] = slots
+        return found
+
+    @property
+    def is_full(self) -> bool:
+        return self.count == self.room
+
     def capacity(self) -> int:
         """Slots that a model needs. It grows by doubling, so that state is seldom copied."""
-        if self.count == NAMED:
+        if self.is_full:
             return NAMED + self.hashed
         return max(16, 1 << (self.count - 1).bit_length()) if self.count else 0
 
     def rebuild(self) -> None:
         """Fill the table again from ``keys``, as after loading."""
         keys, self.count = self.keys[: max(self.count, 0)].copy(), 0
+        self.room = min(max(self.room, 0), NAMED)
         if len(keys):
             self.assign(keys[None], np.ones(len(keys), bool))
 
@@ -57,7 +70,7 @@ def _assign(
     vocabulary: Vocabulary, keys: Integers, teaches: Mask, starts: Integers, slots: Slots
 ) -> None:
     table, hashed, count, filled = vocabulary._table, vocabulary.hashed, vocabulary.count, 0
-    mask = len(table) - 2
+    mask, room = len(table) - 2, vocabulary.room
     # On skewed data, whether a key is known is a coin toss, so the usual path has no branch on it.
     for i in range(keys.shape[1]):
         starts[i], upcoming = filled, min(i + 1, keys.shape[1] - 1)
@@ -70,7 +83,7 @@ def _assign(
                 place = (place + 2) & mask
             place += _clash(table[place], tag) != 0
             known = table[place] != 0
-            if (count < NAMED) & (not known) & (key != NO_KEY):
+            if (count < room) & (not known) & (key != NO_KEY):
                 if not teaches[i]:
                     continue
                 table[place], vocabulary.keys[count] = tag | count, key

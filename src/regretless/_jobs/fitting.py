@@ -16,12 +16,14 @@ _MOST_HELD_OUT = 20_000
 _STRETCH = 1 << 16  # rows between chances for Ctrl-C
 
 
-def admit(model: Supervised, lesson: Lesson) -> Batch:
+def admit(model: Supervised, lesson: Lesson, shuffles: bool = True) -> Batch:
     """A whole lesson encoded at once, since passes revisit it."""
     targets, weights = lesson.weighted()
     labelled, whole = model.admit(lesson, targets), slice(0, len(targets))
     encoder, block = model.encoder, lesson.block
-    if block.columns.recipe.bins:  # edges from a fair sample, and then the same for every row
+    if (
+        shuffles and block.columns.recipe.bins
+    ):  # edges from a fair sample, and then the same for every row
         sample = np.random.default_rng(0).permutation(np.flatnonzero(labelled))
         encoder.bins.assign(block.dense[sample], np.ones(len(sample), bool))
     batch = Batch(encoder.encode(block, whole, labelled), targets, model.classes.outputs)
@@ -51,26 +53,43 @@ def _rehearse(
     """The number of passes, and the steady model, that do best on rows that a trial never sees."""
     count = min(len(order) // 5, _MOST_HELD_OUT) if len(order) >= _FEWEST_TO_SPLIT else 0
     held, taught = order[:count] if count else order, order[count:]
-    rows, targets = batch.rows.take(held), batch.targets[held]
-    weights = in_full(batch.weights, len(batch.rows))[held, 0]
-    losses = np.empty(len(held))
-    scores, predictions = np.empty((2, len(held), model.classes.outputs))
-    loss = model.settings.loss_for(model.classes.outputs)
+    trial = Batch(batch.rows.take(held), batch.targets[held], model.classes.outputs)
+    trial.weights = in_full(batch.weights, len(batch.rows))[held]
     model.restart()
-    learner = model.stream.learner
-    least, best = np.inf, (1, learner.steady_options()[0])
+    least, best = np.inf, (1, model.stream.learner.steady_options()[0])
     for passes in range(1, MOST_PASSES + 1):
         _make_pass(model, batch, random.permutation(taught), repeated=passes > 1)
-        for option in learner.steady_options():
-            learner.choose_steady(option)
-            losses[:] = targets
-            Readout(learner, loss).apply(rows, scores, predictions, losses)
-            total = float(weights @ losses)
-            if total < _WORTHWHILE * least:
-                least, best = total, (passes, option)
+        total, option = _best_steady(model, trial)
+        if total < _WORTHWHILE * least:
+            least, best = total, (passes, option)
         if passes >= best[0] + _PATIENCE:
             break
     return best
+
+
+def review(model: Supervised, lesson: Lesson) -> None:
+    """Learn a lesson, and keep the steady model that predicted it best beforehand."""
+    batch = admit(model, lesson, shuffles=False)
+    model.grow()
+    option = _best_steady(model, batch)[1]
+    model.run(batch)
+    model.stream.learner.choose_steady(option)
+
+
+def _best_steady(model: Supervised, batch: Batch) -> tuple[float, int]:
+    """The least loss on these rows, and the option that has it. Near ties go to the trusted."""
+    learner, loss = model.stream.learner, model.settings.loss_for(model.classes.outputs)
+    labelled = ~np.isnan(batch.targets)
+    weights = in_full(batch.weights, len(batch.rows))[labelled, 0]
+    scores, predictions = np.empty((2, len(batch.rows), model.classes.outputs))
+    least, best = np.inf, learner.steady_options()[0]
+    for option in learner.steady_options():
+        learner.choose_steady(option)
+        losses = np.nan_to_num(batch.targets)
+        Readout(learner, loss).apply(batch.rows, scores, predictions, losses)
+        if (total := float(weights @ losses[labelled])) < _WORTHWHILE * least:
+            least, best = total, option
+    return least, best
 
 
 def _make_pass(model: Supervised, batch: Batch, order: Integers, repeated: bool) -> None:

@@ -43,7 +43,7 @@ def hints(model: Supervised, strongest: list[Influence], unexplained: float) -> 
 def collision_warning(model: Supervised) -> list[str]:
     """Said once a quarter of the hashed features share their weight with another."""
     vocabulary = model.encoder.vocabulary
-    if vocabulary.count < NAMED:
+    if not vocabulary.is_full:
         return []
     # Values land at random, so the share of empty slots is also the share of values left alone.
     alone = 1 - np.count_nonzero(model.stream.evidence.tail[NAMED:, 0]) / vocabulary.hashed

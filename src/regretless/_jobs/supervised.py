@@ -193,7 +193,7 @@ class Supervised:
         labelled = ~np.isnan(targets)
         first = lesson.block.dense[labelled.argmax()] if labelled.any() else None
         self.encoder.adopt(lesson.block.columns, first)
-        self._grow()
+        self.grow()
         return labelled
 
     def set_classes(self, classes: Classes) -> None:
@@ -210,9 +210,10 @@ class Supervised:
 
     def restart(self) -> None:
         """Forget all that was learnt, but keep the columns, vocabulary and classes."""
+        self._shape = self.encoder.shape(self.classes.outputs)
         self.stream = self.settings.stream(self._shape)
 
-    def _grow(self) -> None:
+    def grow(self) -> None:
         """Make room for every column and slot that the encoder knows."""
         shape = self.encoder.shape(self.classes.outputs)
         if shape != self._shape:
@@ -231,7 +232,7 @@ class Supervised:
         """Play a batch and record it: in ``books``, while the next plays, if there is a next."""
         if books and self.encoder.shape(self.classes.outputs) != self._shape:
             books.wait()
-        self._grow()
+        self.grow()
         stream, order = self.stream, batch.order
         stream.learner.reserve(batch)
         batch.order = order[: play(stream.learner, batch)]
@@ -329,7 +330,6 @@ class Supervised:
         self.classes, self.passes = Classes(facts["classes"]), int(facts["passes"])
         self.source = dict(facts["source"])
         self.encoder.restore(facts["encoder"], arrays)
-        self._shape = self.encoder.shape(self.classes.outputs)
         self.restart()
         has_no_gram = self.stream.evidence.too_wide
         self.stream.restore(arrays, "stream.")

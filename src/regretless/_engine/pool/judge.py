@@ -55,12 +55,16 @@ class Judge(Struct):
         stale = self.is_stale()
         for m in range(MEMBERS):
             standings[m], block[m] = (0.0 if stale else _FADE * standings[m] + block[m]), 0.0
-        self.block_rows, best = 0.0, self.best(standings, MIXED, MEMBERS)
+        self.block_rows = 0.0
+        if not stale:
+            self.choose(complete)
+        return stale
+
+    def choose(self, complete: bool) -> None:
+        standings, best = self.standings, self.best(self.standings, MIXED, MEMBERS)
         # Averages lean toward recent rows, which flatters them as far as errors run in streaks.
         handicap = _HANDICAP * math.exp(-2 * max(self.usual_lag, 0.0)) if complete else 1.0
-        if not stale:
-            self.steady = best if standings[best] < handicap * standings[NEWTON] else NEWTON
-        return stale
+        self.steady = best if standings[best] < handicap * standings[NEWTON] else NEWTON
 
     def best(self, losses: Floats, first: int, last: int) -> int:
         best = first

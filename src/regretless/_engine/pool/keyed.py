@@ -20,7 +20,7 @@ MOST_SLOPES = 20
 # How far keys may differ, as prior variances in units of the noise: one guess to a lane.
 _INTERCEPT_PRIORS = (0.05, 2.0, 3.0, 50.0)
 _SLOPE_PRIORS = (0.001, 0.03, 0.6, 12.0)
-_GUESSES = lanes.WIDTH
+GUESSES = lanes.WIDTH
 
 
 class Keyed(Learner):
@@ -49,18 +49,18 @@ class Keyed(Learner):
         self.shared, self.scaler, self.mixer = shared, shared.scaler, Mixer(loss, shape.outputs)
         self._loss, self._slots = loss, shape.sparse
         self._features = size = 1 + min(shape.dense, MOST_SLOPES)
-        self.weights = np.zeros((shape.groups, shape.outputs, size * _GUESSES), np.float32)
-        triangle = size * (size + 1) // 2 * _GUESSES
+        self.weights = np.zeros((shape.groups, shape.outputs, size * GUESSES), np.float32)
+        triangle = size * (size + 1) // 2 * GUESSES
         self.explained = np.zeros((shape.groups, shape.outputs, triangle), np.float32)
         slopes = tuple(prior / DENSE_SCALE**2 for prior in _SLOPE_PRIORS)
         self._priors = np.array([_INTERCEPT_PRIORS] + [slopes] * (size - 1), np.float32)
-        self._gains, self._lanes = np.zeros_like(self._priors), np.zeros((2, _GUESSES), np.float32)
+        self._gains, self._lanes = np.zeros_like(self._priors), np.zeros((2, GUESSES), np.float32)
         self._scores, self._predictions = np.zeros((2, shape.outputs, MIXED))
-        self.standings = np.zeros(_GUESSES)
+        self.standings = np.zeros(GUESSES)
 
     def best(self) -> int:
         best = 0
-        for guess in range(_GUESSES):
+        for guess in range(GUESSES):
             best = guess if self.standings[guess] < self.standings[best] else best
         return best
 
@@ -73,14 +73,14 @@ class Keyed(Learner):
         for k in range(loss.outputs(members)):
             shift = lanes.zeros_like(weights)
             for j in range(self._features if group >= 0 else 0):
-                shift += lanes.load(weights, (group, k, j * _GUESSES)) * values[j]
+                shift += lanes.load(weights, (group, k, j * GUESSES)) * values[j]
             lanes.store(self._lanes, (0, 0), shift)
-            members[k, _GUESSES] = batch.scores[k, i]
-            for guess in range(_GUESSES):
+            members[k, GUESSES] = batch.scores[k, i]
+            for guess in range(GUESSES):
                 own = scale.unit * self._lanes[0, guess]
                 members[k, guess] = scale.plausible(batch.steady_scores[k, i] + own)
-                if guess < _GUESSES - 1:
-                    members[k, _GUESSES + 1 + guess] = scale.plausible(batch.scores[k, i] + own)
+                if guess < GUESSES - 1:
+                    members[k, GUESSES + 1 + guess] = scale.plausible(batch.scores[k, i] + own)
             batch.steady_scores[k, i] = members[k, best]
         for m in range(MIXED):
             loss.respond(members, m, self._predictions)
@@ -106,7 +106,7 @@ class Keyed(Learner):
             self.recall(batch, i)
         self.mixer.update(self._predictions, target, heft * shared.caution())
         fade = 1 - 4 / (self.rows + 4)
-        for guess in range(_GUESSES):
+        for guess in range(GUESSES):
             value = heft * loss.total(self._scores, guess, target)
             self.standings[guess] = fade * self.standings[guess] + value
         return True
@@ -123,7 +123,7 @@ class Keyed(Learner):
         loss, shared, gains, explained = self._loss, self.shared, self._gains, self.explained
         values, scores, predictions = shared.ladder._values, self._scores, self._predictions
         usual = shared.stiffness + 1e-300 if loss.in_target_units else 1.0
-        for guess in range(_GUESSES):
+        for guess in range(GUESSES):
             slope = loss.derive(scores, predictions, k, guess, target)
             stiffness = loss.resist(scores, predictions, k, guess, target, shared.noise)
             precision = heft * stiffness / usual
@@ -134,11 +134,11 @@ class Keyed(Learner):
         for a in range(self._features):
             gain = lanes.load(self._priors, (a, 0)) * values[a]
             for b in range(a):
-                known = lanes.load(explained, (group, k, place + b * _GUESSES))
+                known = lanes.load(explained, (group, k, place + b * GUESSES))
                 gain -= known * values[b]
                 lanes.store(gains, (b, 0), lanes.load(gains, (b, 0)) - known * values[a])
-            place += (a + 1) * _GUESSES
-            gain -= lanes.load(explained, (group, k, place - _GUESSES)) * values[a]
+            place += (a + 1) * GUESSES
+            gain -= lanes.load(explained, (group, k, place - GUESSES)) * values[a]
             lanes.store(gains, (a, 0), gain)
         variance = lanes.zeros_like(gains)
         for a in range(self._features):
@@ -147,21 +147,21 @@ class Keyed(Learner):
         damping = 1 / (1 + precisions * variance)
         pull, place = lanes.load(self._lanes, (0, 0)) * damping, 0
         for a in range(self._features):
-            gain, at = lanes.load(gains, (a, 0)), (group, k, a * _GUESSES)
+            gain, at = lanes.load(gains, (a, 0)), (group, k, a * GUESSES)
             lanes.store(self.weights, at, lanes.load(self.weights, at) - gain * pull)
             gain *= precisions * damping
             for b in range(a + 1):
                 # Forgetting a little keeps the covariance positive in float32, and follows drift.
                 known = lanes.load(explained, (group, k, place)) + gain * lanes.load(gains, (b, 0))
                 lanes.store(explained, (group, k, place), known * (1 - 4e-6))
-                place += _GUESSES
+                place += GUESSES
 
     def group_shares(self, rows: Rows) -> Floats:
         scaler, slopes = self.scaler, slice(self._features - 1)
         gain = (DENSE_SCALE * scaler.gain * scaler.inverse_unit)[slopes]
         standard = np.nan_to_num((rows.dense[:, slopes] - scaler.centres()[slopes]) * gain)
         features = np.column_stack([np.ones(len(rows)), standard]) * (rows.groups >= 0)[:, None]
-        weights = self.weights[:, :, self.best() :: _GUESSES][rows.groups]
+        weights = self.weights[:, :, self.best() :: GUESSES][rows.groups]
         return self.shared.target.unit * weights.transpose(0, 2, 1) * features[:, :, None]
 
     def head_model(self) -> Linear:

@@ -20,9 +20,9 @@ DENSE_SCALE = 0.25
 
 # A cell is one cache line of 16 float32: three fields of four lanes, then a slot's gain and, under
 # a penalty, its count of rows. The gain is negative while it rests on one value, which may be wild.
-_WEIGHT, _SQUARES, _LAG, _GAIN, _HITS = 0, 4, 8, 12, 13
+WEIGHT, SQUARES, LAG, GAIN, HITS = 0, 4, 8, 12, 13
 _CELL = 16
-_TINY = 1e-30  # keeps the steps of a feature with no gradient yet within float32
+TINY = 1e-30  # keeps the steps of a feature with no gradient yet within float32
 
 
 class Ladder(Slotted):
@@ -76,8 +76,8 @@ class Ladder(Slotted):
         slots, raw, count, unusual = rows.slots, rows.values, head, False
         for e in rows.span(i):
             place = head + slots[e]
-            value = raw[e] * abs(cells[place, 0, _GAIN])
-            unusual |= (abs(value) > 1.001) | (cells[place, 0, _GAIN] <= 0)
+            value = raw[e] * abs(cells[place, 0, GAIN])
+            unusual |= (abs(value) > 1.001) | (cells[place, 0, GAIN] <= 0)
             places[count], values[count] = place, value
             count += 1
         for e in range(head, count if unusual else 0):
@@ -91,7 +91,7 @@ class Ladder(Slotted):
         cells, raw, clipped = self.cells, rows.values, 0
         for entry in range(self._head, self._count):
             place, value = self._places[entry], raw[rows.starts[i] + entry - self._head]
-            gain = cells[place, 0, _GAIN]
+            gain = cells[place, 0, GAIN]
             size = abs(value * gain)
             if value == 0 or (gain > 0 and size <= 1.001):
                 continue
@@ -100,7 +100,7 @@ class Ladder(Slotted):
             else:
                 gain = abs(gain) / min(max(size, 1.0), LEEWAY)
                 clipped += size > LEEWAY
-            cells[place, 0, _GAIN] = gain
+            cells[place, 0, GAIN] = gain
             self._values[entry] = min(max(value * abs(gain), -1.0), 1.0)
         return clipped
 
@@ -108,10 +108,10 @@ class Ladder(Slotted):
         cells, places, values = self.cells, self._places, self._values
         score, lag = lanes.zeros_like(cells), lanes.zeros_like(cells)
         for e in range(self._count):
-            score += lanes.load(cells, (places[e], k, _WEIGHT)) * values[e]
-            lag += lanes.load(cells, (places[e], k, _LAG)) * values[e]
+            score += lanes.load(cells, (places[e], k, WEIGHT)) * values[e]
+            lag += lanes.load(cells, (places[e], k, LAG)) * values[e]
         lanes.store(self._scores, (k, 0), score)
-        lanes.store(self._scores, (k, RUNGS), score - lag * (1 / max(self.mass(), _TINY)))
+        lanes.store(self._scores, (k, RUNGS), score - lag * (1 / max(self.mass(), TINY)))
 
     @sums_in_any_order
     def row_norm(self) -> float:
@@ -130,9 +130,9 @@ class Ladder(Slotted):
         for k in range(outputs):
             slope, effect = lanes.load(self._slopes, (k, 0)), lanes.zeros_like(cells)
             for e in range(count):
-                at, gradient = (places[e], k, _SQUARES), slope * values[e]
+                at, gradient = (places[e], k, SQUARES), slope * values[e]
                 squares = lanes.load(cells, at) + gradient * gradient
-                direction = values[e] * lanes.rough_inverse_root(squares + _TINY)
+                direction = values[e] * lanes.rough_inverse_root(squares + TINY)
                 lanes.store(cells, at, squares)
                 lanes.store(directions, (e, 0), direction)
                 effect += direction * values[e]
@@ -158,35 +158,35 @@ class Ladder(Slotted):
                     strength * (DENSE_SCALE * scaler.gain[e - 1] * scaler.inverse_unit[e - 1]) ** 2
                 )
             else:
-                cells[place, 0, _HITS] += 1
-                pull = strength * cells[place, 0, _GAIN] ** 2 * self.rows / cells[place, 0, _HITS]
+                cells[place, 0, HITS] += 1
+                pull = strength * cells[place, 0, GAIN] ** 2 * self.rows / cells[place, 0, HITS]
             for k in range(outputs):
-                rates = lanes.rough_inverse_root(lanes.load(cells, (place, k, _SQUARES)))
+                rates = lanes.rough_inverse_root(lanes.load(cells, (place, k, SQUARES)))
                 shrink = lanes.load(self._base_steps, (0,)) * min(pace * pull, 1e15) * rates
-                change = lanes.load(cells, (place, k, _WEIGHT)) * (shrink / (1 + shrink))
+                change = lanes.load(cells, (place, k, WEIGHT)) * (shrink / (1 + shrink))
                 self.subtract(cells, place, k, change, mass)
 
     def subtract(self, cells: Singles, place: int, k: int, change: Any, mass: float) -> None:
-        weight, lag = (place, k, _WEIGHT), (place, k, _LAG)
+        weight, lag = (place, k, WEIGHT), (place, k, LAG)
         lanes.store(cells, weight, lanes.load(cells, weight) - change)
         lanes.store(cells, lag, lanes.load(cells, lag) - change * mass)
 
     def restart_averages(self) -> None:
         self.averaged_from = self.rows
-        self.erase(0, len(self.cells), _LAG)
+        self.erase(0, len(self.cells), LAG)
 
     def forget(self, first: int, last: int) -> None:
-        self.erase(first, last, _WEIGHT)
+        self.erase(first, last, WEIGHT)
 
     @rare
     def erase(self, first: int, last: int, first_field: int) -> None:
         for place in range(first, last):
             for k in range(self.cells.shape[1]):
-                for field in range(first_field, _GAIN):
+                for field in range(first_field, GAIN):
                     self.cells[place, k, field] = 0
 
     def gain(self, slot: int) -> float:
-        return self.cells[self._head + slot, 0, _GAIN]
+        return self.cells[self._head + slot, 0, GAIN]
 
     def trusts(self, slot: int, value: float) -> bool:
         """Whether a slot's value is known not to be wild."""
@@ -194,18 +194,18 @@ class Ladder(Slotted):
         return abs(value) * gain <= LEEWAY if gain > 0 else value in (0.0, 1.0)
 
     def average(self, cells: NDArray[Any], rung: int) -> Floats:
-        lag = cells[:, :, _LAG + rung].astype(float) / max(self.mass(), _TINY)
-        return np.asarray(cells[:, :, _WEIGHT + rung] - lag)
+        lag = cells[:, :, LAG + rung].astype(float) / max(self.mass(), TINY)
+        return np.asarray(cells[:, :, WEIGHT + rung] - lag)
 
     def squares(self, cells: NDArray[Any], rung: int) -> Floats:
-        return cells[:, :, _SQUARES + rung].astype(float)
+        return cells[:, :, SQUARES + rung].astype(float)
 
     def gains(self, cells: NDArray[Any]) -> Floats:
-        return np.abs(cells[:, 0, _GAIN], dtype=float)
+        return np.abs(cells[:, 0, GAIN], dtype=float)
 
     def regroup(self, outputs: Regrouping) -> None:
         cells = outputs.apply(self.cells, 1, signed=False)
-        for field in (_WEIGHT, _LAG):
+        for field in (WEIGHT, LAG):
             cells[:, :, field : field + RUNGS] *= outputs.sign
-        cells[:, 0, _GAIN:] = self.cells[:, 0, _GAIN:]
+        cells[:, 0, GAIN:] = self.cells[:, 0, GAIN:]
         self.cells = cells

@@ -42,7 +42,7 @@ class TargetScale(Struct):
 
     @rare
     def absorb(self, target: float, weight: float) -> float:
-        scaler, loss, first = self.scaler, self._loss, self.scaler.origin[0]
+        scaler, first = self.scaler, self.scaler.origin[0]
         if scaler.reach[0] == 0 and not self.doubted and target * first != 0:
             # Two values cannot outvote each other. If they differ wildly, trust the smaller once.
             if abs(target) > 1e4 * abs(first):
@@ -53,11 +53,16 @@ class TargetScale(Struct):
         is_first = scaler.seeded[0] == 0
         scaler.absorb(self._cell, 0, 1.0 if is_first else weight)
         self._restarted, self._clipped = is_first or scaler._any_restarted, scaler._clipped > 0
-        unit, origin = 1 / scaler.inverse_unit[0], scaler.origin[0]
-        mean = origin + scaler.mean[0] * unit
-        self.anchor = loss.link(mean + loss.prior_count / scaler.count[0])
+        mean = self.follow_scaler()
         if self._restarted:
             self.base = self.anchor
+        return mean + scaler._deviations[0] / scaler.inverse_unit[0] if self._clipped else target
+
+    def follow_scaler(self) -> float:
+        """Bring the other fields in line with the scaler. Returns the mean target."""
+        scaler, loss, unit = self.scaler, self._loss, 1 / self.scaler.inverse_unit[0]
+        mean = scaler.origin[0] + scaler.mean[0] * unit
+        self.anchor = loss.link(mean + loss.prior_count / scaler.count[0])
         # Narrower than the gate, which a single wild value widens fourfold.
         usual = max(12 * math.sqrt(scaler.variance[0]), scaler.reach[0])
         margin = min(scaler.gate[0], usual) * unit
@@ -69,4 +74,4 @@ class TargetScale(Struct):
             self.slope_unit = abs(loss.slope(at + unit, at)) + abs(loss.slope(at - unit, at))
         else:
             self.slope_unit, self.spread = unit, float(scaler.reach[0] > 0)
-        return mean + scaler._deviations[0] * unit if self._clipped else target
+        return mean

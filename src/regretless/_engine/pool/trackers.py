@@ -6,7 +6,7 @@ from regretless._engine.growth import Regrouping
 from regretless._engine.pool.members import TRACKER_STEPS
 from regretless._ground.struct import Floats, Struct
 
-_OFFSET, _LEVEL, _BOOST, _INFORMATION = range(4)
+OFFSET, LEVEL, BOOST, INFORMATION = range(4)
 
 
 class Trackers(Struct):
@@ -27,8 +27,8 @@ class Trackers(Struct):
 
     def score(self, k: int, tracker: int, steady: float) -> float:
         fields = self.fields
-        swing = steady - fields[k, tracker, _LEVEL]
-        return steady + fields[k, tracker, _OFFSET] + fields[k, tracker, _BOOST] * swing
+        swing = steady - fields[k, tracker, LEVEL]
+        return steady + fields[k, tracker, OFFSET] + fields[k, tracker, BOOST] * swing
 
     def update(
         self,
@@ -45,16 +45,16 @@ class Trackers(Struct):
         With labels ``lag`` rows late, only slower changes can be followed in time.
         """
         fields, step = self.fields, self._steps[tracker] / (1 + lag)
-        swing = steady - fields[k, tracker, _LEVEL]
+        swing = steady - fields[k, tracker, LEVEL]
         rate = step / (usual + step * stiffness + 1e-300)
-        fields[k, tracker, _OFFSET] -= rate * slope
-        fields[k, tracker, _LEVEL] += swing * step / (1 + step)
+        fields[k, tracker, OFFSET] -= rate * slope
+        fields[k, tracker, LEVEL] += swing * step / (1 + step)
         information = (
-            0.999 * fields[k, tracker, _INFORMATION] + (stiffness + usual / 16) * swing * swing
+            0.999 * fields[k, tracker, INFORMATION] + (stiffness + usual / 16) * swing * swing
         )
         change = slope * swing / (information + 1e-300)
-        fields[k, tracker, _BOOST] -= min(max(change, -0.1), 0.1)
-        fields[k, tracker, _INFORMATION] = information
+        fields[k, tracker, BOOST] -= min(max(change, -0.1), 0.1)
+        fields[k, tracker, INFORMATION] = information
 
     def reset(self) -> None:
         for tracker in range(len(self._steps)):
@@ -63,4 +63,4 @@ class Trackers(Struct):
 
     def regroup(self, outputs: Regrouping) -> None:
         self.fields = outputs.apply(self.fields, 0, signed=False)
-        self.fields[:, :, [_OFFSET, _LEVEL]] *= outputs.sign
+        self.fields[:, :, [OFFSET, LEVEL]] *= outputs.sign
