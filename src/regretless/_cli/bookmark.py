@@ -1,6 +1,7 @@
 """How far a run has read in each of its files."""
 
 import hashlib
+import operator
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +12,7 @@ from regretless._cli.terminal import note
 from regretless._ground.errors import InputError
 from regretless._readers import Chunk
 
-_SAVED = ("passing", "read", "skipped")
+_SAVED = ("passing", "read", "skipped", "rounds")
 
 
 class Bookmark:
@@ -20,7 +21,7 @@ class Bookmark:
         #: For each file, the rows at its top that the job has had, or None for all of them.
         self.passing: list[int | None] = [0] * len(paths)
         self.read = [0] * len(paths)
-        self.skipped = 0
+        self.skipped = self.rounds = 0
         self._history: list[Learnt] = []
         self._files: list[Learnt] = []
         self._command = ""
@@ -32,7 +33,11 @@ class Bookmark:
     def advance(self, chunk: Chunk) -> None:
         self.passing[: chunk.file + 1] = [*[None] * chunk.file, chunk.end]
         self.read[chunk.file] = chunk.end
-        self.skipped += len(chunk.sifted.errors) if chunk.sifted else 0
+
+    def end_round(self, read: Sequence[int]) -> None:
+        """Rounds end between spans, and not after a file's first rows, so ``passing`` stays."""
+        before = self.read if self.rounds else [rows or 0 for rows in self.passing]
+        self.read, self.rounds = list(map(operator.add, before, read)), self.rounds + 1
 
     def recall(self, files: list[list[Any]]) -> None:
         """Take a model's record of the files that it has learnt."""

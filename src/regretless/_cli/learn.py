@@ -7,29 +7,28 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from regretless._cli import plan as planning
 from regretless._cli.commands.options import Keeping
+from regretless._cli.lessons import lessons
 from regretless._cli.output import prediction_frame, require_interval, with_interval
 from regretless._cli.page_file import check_page, save_page
 from regretless._cli.plan import Plan, Request
 from regretless._cli.run import Run
 from regretless._cli.show import print_report
 from regretless._cli.terminal import describe_columns, note
-from regretless._features.columns import Block, Columns
-from regretless._features.numbers import trimmed
-from regretless._features.tables import table_block
 from regretless._ground.errors import InputError
 from regretless._jobs.passes import Shuffler
-from regretless._jobs.supervised import Lesson, Supervised
-from regretless._jobs.targets import Labelled
+from regretless._jobs.supervised import Supervised
 from regretless._pages.supervised import SupervisedDiary
-from regretless._readers import Chunk, ReadOptions, Table
+from regretless._readers import ReadOptions, Table
 from regretless._readers.source import is_pipe
+
+if TYPE_CHECKING:
+    from regretless._cli.cluster import Cluster
 
 # Seconds for which a pipe's first rows are gathered. The more there are, the surer the types.
 _PATIENCE, _PATIENCE_IF_ANSWERING = 10.0, 1.0
@@ -44,6 +43,8 @@ class Extras(NamedTuple):
     shuffle: bool = False
     hindsight: bool = False
     report: Path | None = None
+    #: The forks that learn at once on a cluster, or 0 without one.
+    shards: int = 0
 
 
 def run(
@@ -56,6 +57,7 @@ def run(
     as_json: bool = False,
     quiet: bool = False,
     extras: Extras = Extras(),  # noqa: B008
+    cluster: "Cluster | None" = None,
 ) -> None:
     if extras.hindsight and any(map(is_pipe, files)):
         raise InputError("--hindsight reads the rows again, so it needs a file and not a pipe")
@@ -64,9 +66,10 @@ def run(
         check_page(extras.report, files, others | {"--rejects": options.rejects})
     apart = keeping.checkpoint if keeping and keeping.checkpoint is not None else math.inf
     patience = min(_PATIENCE_IF_ANSWERING if predictions_path else _PATIENCE, max(apart, 0.2))
+    options = replace(options, takes_sparse=True, patience=patience)
     with Run(
         files,
-        replace(options, takes_sparse=True, patience=patience),
+        options,
         model=model_path,
         load=Supervised.from_archive,
         keeping=keeping,
@@ -83,7 +86,11 @@ def run(
         if not quiet:
             _announce(table, plan, before)
         diary = _diary(model) if extras.report else None
-        if extras.shuffle:
+        if cluster:
+            from regretless._cli.learn_apart import learn_apart
+
+            model = learn_apart(cluster, run, model, files, options, request)
+        elif extras.shuffle:
             _learn_shuffled(run, plan, extras.passes, diary)
         else:
             _learn_in_order(run, plan, bool(predictions_path), extras.interval, diary)
@@ -96,7 +103,7 @@ def run(
         found = extras.hindsight and _look_back(files, options, request, model)
         if diary and extras.report:
             page, about = diary.page(model, found or None), f"predicting the column {plan.target}"
-            save_page(page, extras.report, files, diary.history.rows > 0, about)
+            save_page(page, extras.report, files, diary.history.rows > 0 or learnt > 0, about)
     with redirect_stdout(sys.stderr if str(predictions_path) == "-" else sys.stdout):
         print_report(model, as_json, found or None)
 
@@ -109,6 +116,8 @@ def _check_extras(extras: Extras, run: Run[Supervised], plan: Plan, predicts: bo
             raise InputError("--interval adds columns to --predictions, so give that too")
     if extras.shuffle and (predicts or plan.model.waiting):
         raise InputError("--predictions and --delay need the file's own order, so not --shuffle")
+    if extras.shards and (predicts or extras.shuffle):
+        raise InputError("--predictions, --shuffle and --passes need one process, so not workers")
     if extras.passes > 1 and plan.model.settings.recipe.by is not None:
         raise InputError("--by takes one pass: a second would count each key's rows twice")
     if extras.hindsight and run.resumed:
@@ -124,14 +133,6 @@ def _diary(model: Supervised) -> SupervisedDiary:
         raise InputError("this is not a valid model: its record for --report is damaged") from None
 
 
-def _lessons(
-    run: Run[Supervised], plan: Plan, job: Supervised | None
-) -> Iterator[tuple[Chunk, Lesson | None]]:
-    for chunk, lesson in run.chunks(job, _Preparer(plan), partial(_check, plan)):
-        is_sparse = lesson is not None and chunk.entries
-        yield chunk, _with_entries(plan.model, lesson, chunk) if is_sparse else lesson
-
-
 def _learn_in_order(
     run: Run[Supervised],
     plan: Plan,
@@ -141,7 +142,7 @@ def _learn_in_order(
 ) -> None:
     model = plan.model
     clock = next((name for name in plan.features if run.table.dates.get(name)), None)
-    for chunk, lesson in _lessons(run, plan, model):
+    for chunk, lesson in lessons(plan, partial(run.chunks, model)):
         predictions = np.empty((0, model.classes.outputs))
         ends = np.empty((len(lesson.targets) if lesson else 0, 2))
         intervals = (coverage, ends) if coverage else None
@@ -164,7 +165,7 @@ def _learn_shuffled(
 ) -> None:
     """Nothing is learnt until all has been read, so there is no place for a checkpoint."""
     with Shuffler(plan.model) as shuffler:
-        for _, lesson in _lessons(run, plan, None):
+        for _, lesson in lessons(plan, partial(run.chunks, None)):
             if lesson is not None:
                 shuffler.add(lesson)
         for _ in shuffler.learn(passes, diary.run if diary else Supervised.run):
@@ -177,53 +178,13 @@ def _look_back(
 ) -> Any:
     from regretless._jobs.hindsight import Stretch, hindsight, stretches  # SciPy is slow to import
 
-    options = replace(options, takes_sparse=True)
-
     def read() -> Iterator[Stretch]:
         with Run[Supervised](files, options, quiet=True).opened() as run:
-            for _, lesson in _lessons(run, planning.resume(run.table, request, model), None):
+            plan = planning.resume(run.table, request, model)
+            for _, lesson in lessons(plan, partial(run.chunks, None)):
                 yield from stretches(model, lesson) if lesson else ()
 
     return hindsight(model, read)
-
-
-class _Preparer:
-    """All the work on a chunk that needs no learnt state."""
-
-    def __init__(self, plan: Plan) -> None:
-        self._plan, self._columns = plan, plan.model.encoder.columns
-
-    def __call__(self, chunk: Chunk) -> tuple[Block | None, Any]:
-        plan, block = self._plan, None
-        targets = chunk.frame[plan.target]
-        y = plan.model.read_targets(trimmed(targets) if targets.dtype == pl.String else targets)
-        if isinstance(y, Labelled):  # a file's 1 and 1.0 are the same label
-            whole = [int(v) if isinstance(v, float) and v.is_integer() else v for v in y.distinct]
-            y = y._replace(distinct=whole)
-        if not chunk.entries:
-            features = pl.DataFrame([chunk.frame[name] for name in plan.features])
-            block = table_block(features, self._columns, True, plan.model.settings.recipe)
-            self._columns = block.columns
-        return block, y
-
-
-def _check(plan: Plan, chunk: Chunk, prepared: tuple[Block, Any]) -> Lesson:
-    if not chunk.entries:
-        named = (plan.roles.get(role) for role in ("weight", "exposure"))
-        weights, exposures = (name and chunk.frame[name] for name in named)
-        return plan.model.lesson(*prepared, plan.classes, weights, exposures)
-    # The entries join it only once it has passed, because they add to the vocabulary.
-    block = Block(Columns("dict"), np.empty((len(chunk.frame), 0)))
-    is_weighted = "weight" in chunk.frame and (chunk.frame["weight"] != 1).any()
-    weights = chunk.frame["weight"] if is_weighted else None
-    return plan.model.lesson(block, prepared[1], plan.classes, weights, None)
-
-
-def _with_entries(model: Supervised, lesson: Lesson, chunk: Chunk) -> Lesson:
-    assert chunk.entries
-    model.set_classes(lesson.classes)  # their number decides how many slots there are
-    teaches = ~np.isnan(lesson.weighted()[0])
-    return lesson._replace(block=chunk.entries.block(model.encoder, teaches))
 
 
 def _announce(table: Table, plan: Plan, rows_learnt: int) -> None:

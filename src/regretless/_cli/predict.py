@@ -1,11 +1,12 @@
 """``regretless predict``."""
 
+import copy
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -28,8 +29,13 @@ from regretless._jobs.explanation import explain, explained_names
 from regretless._jobs.supervised import Supervised
 from regretless._jobs.targets import row_weights
 from regretless._readers import Chunk, ReadOptions, Table
+from regretless._readers.checking import as_prepared, checked, rejects_of
+
+if TYPE_CHECKING:
+    from regretless._cli.cluster import Cluster, Part
 
 _OUT = "standard output"
+_PART_BYTES = 64 << 20
 
 
 class Wanted(NamedTuple):
@@ -45,6 +51,7 @@ def run(
     keep: Sequence[str],
     wanted: Wanted,
     quiet: bool,
+    cluster: "Cluster | None",
 ) -> None:
     require_separate({"--model": model_path, "--rejects": options.rejects})
     model = archive.read(model_path, Supervised.from_archive)
@@ -55,37 +62,67 @@ def run(
     options = replace(options, takes_sparse=True, ignores_new_columns=True)
     quiet = quiet or sys.stdout.isatty()
     with Run[Supervised](files, options, outputs={_OUT: Path("-")}, quiet=quiet).opened() as run:
-        kinds, exposure = model_kinds(run.table, model), _exposure_column(run.table, model)
-        run.table.expect(kinds | ({exposure: "number"} if exposure else {}))
-        kept = find_columns(run.table, keep)
+        answerer = _Answerer(run.table, model, keep, wanted)
+        if (stored := model.source.get("roles", {}).get("exposure")) and not answerer.exposure:
+            note(f"There is no column {quoted(stored)}, so predictions are for an exposure of 1")
+        if cluster is None:
+            for chunk, ready in run.chunks(None, answerer.prepare, verbatim=answerer.kept):
+                run.write(_OUT, answerer.answer(chunk, ready))
+        else:
+            parts = (part for own in cluster.parts(files, options, _PART_BYTES) for part, _ in own)
+            shared = cluster.client.submit(copy.copy, model, pure=False)
+            calls = ((part, options, shared, answerer.kept, wanted) for part in parts)
+            answers = cluster.in_order(_answer_part, calls, run.stop_if_asked)
+            for frame, rejects in chain.from_iterable(answers):
+                run.write(_OUT, frame)
+                run.reject(rejects)
+        # The header, if there was no row.
+        run.write(_OUT, pl.DataFrame(schema=[*answerer.kept, *answerer.empty.columns]))
+
+
+class _Answerer:
+    """From a table's chunks to lines of output."""
+
+    def __init__(
+        self, table: Table, model: Supervised, keep: Sequence[str], wanted: Wanted
+    ) -> None:
+        self._model, self._wanted = model, wanted
+        kinds, self.exposure = model_kinds(table, model), _exposure_column(table, model)
+        table.expect(kinds | ({self.exposure: "number"} if self.exposure else {}))
+        self.kept = find_columns(table, keep)
         empty = prediction_frame(model, np.empty((0, model.classes.outputs)))
         empty = with_interval(empty, np.empty((0, 2))) if wanted.interval else empty
-        if wanted.explain:
-            empty = _with_shares(empty, explained_names(model), None)
-        for name in set(kept) & set(empty.columns):
+        self.empty = _with_shares(empty, explained_names(model), None) if wanted.explain else empty
+        for name in set(self.kept) & set(self.empty.columns):
             raise InputError(f"--keep {quoted(name)} would clash with an output column")
-        is_empty = True
-        prepare = partial(_prepare, model, exposure)
-        for chunk, ready in run.chunks(None, prepare, verbatim=kept):
-            run.write(_OUT, chunk.spread(_answer(model, wanted, *ready) if ready else empty))
-            is_empty = False
-        if is_empty:
-            run.write(_OUT, pl.DataFrame(schema=[*kept, *empty.columns]))
+
+    def prepare(self, chunk: Chunk) -> tuple[Block, Floats | None]:
+        if chunk.entries:
+            return chunk.entries.block(self._model.encoder, np.zeros(len(chunk.frame), bool)), None
+        block = table_block(chunk.frame, self._model.encoder.columns, learning=False)
+        return block, row_weights(chunk.frame[self.exposure], len(block)) if self.exposure else None
+
+    def answer(self, chunk: Chunk, ready: tuple[Block, Floats | None] | None) -> pl.DataFrame:
+        return chunk.spread(_answer(self._model, self._wanted, *ready) if ready else self.empty)
+
+
+def _answer_part(
+    part: "Part", options: ReadOptions, model: Supervised, keep: Sequence[str], wanted: Wanted
+) -> list[tuple[pl.DataFrame, pl.DataFrame]]:
+    """On a worker: each chunk's output and rejects. Other threads there may share ``model``."""
+    with part.opened(options) as table:
+        answerer = _Answerer(table, copy.copy(model), keep, wanted)
+        chunks, skipping = table.chunks(answerer.kept), options.skips_bad_rows
+        return [
+            (answerer.answer(chunk, ready), rejects_of(chunk))
+            for chunk, ready in checked(chunks, answerer.prepare, as_prepared, skipping)
+        ]
 
 
 def _exposure_column(table: Table, model: Supervised) -> str | None:
     stored = model.source.get("roles", {}).get("exposure")
     found = [name for name in table.names if stored and name.casefold() == stored.casefold()]
-    if stored and not found:
-        note(f"There is no column {quoted(stored)}, so predictions are for an exposure of 1")
     return found[0] if found else None
-
-
-def _prepare(model: Supervised, exposure: str | None, chunk: Chunk) -> tuple[Block, Floats | None]:
-    if chunk.entries:
-        return chunk.entries.block(model.encoder, np.zeros(len(chunk.frame), bool)), None
-    block = table_block(chunk.frame, model.encoder.columns, learning=False)
-    return block, row_weights(chunk.frame[exposure], len(block)) if exposure else None
 
 
 def _answer(

@@ -21,16 +21,14 @@ from regretless._cli.output import require_separate
 from regretless._cli.signals import deferring_signals
 from regretless._cli.terminal import Progress, note
 from regretless._ground.errors import InputError, RowError
-from regretless._ground.threads import ahead
 from regretless._readers import Chunk, ReadOptions, open_table
-from regretless._readers.chunk import Sifted, sift
+from regretless._readers.checking import REJECT_COLUMNS, as_prepared, checked, rejects_of
 from regretless._readers.joined import JoinedTable
 from regretless._readers.pipe import Stop
 from regretless._readers.source import is_pipe
 
 _SECONDS_APART = 10.0  # between checkpoints, unless saving would then take over 5% of the time
 _REJECTS = "--rejects"
-_REJECT_COLUMNS = dict.fromkeys(("place", "column", "problem", "row"), pl.String)
 
 
 class _Stopped(BaseException):
@@ -99,7 +97,7 @@ class Run(Generic[Job]):
             self.table = JoinedTable(first, self._paths, self._options)
             self.table.passing = list(self._bookmark.passing)
             if _REJECTS not in states:
-                self.write(_REJECTS, pl.DataFrame(schema=_REJECT_COLUMNS))
+                self.write(_REJECTS, pl.DataFrame(schema=REJECT_COLUMNS))
             try:
                 yield self
                 self._finish()
@@ -115,32 +113,20 @@ class Run(Generic[Job]):
         self,
         job: Job | None,
         prepare: Callable[[Chunk], Any],
-        check: Callable[[Chunk, Any], Any] = lambda _chunk, prepared: prepared,
+        check: Callable[[Chunk, Any], Any] = as_prepared,
         verbatim: Collection[str] = (),
     ) -> Iterator[tuple[Chunk, Any]]:
-        """Each chunk with ``check(chunk, prepare(chunk))``, saving ``job`` between chunks.
-
-        Either function may raise ``RowError``, and neither may change the job. ``prepare`` runs
-        ahead on another thread, so only ``check`` may read learnt state. A chunk whose rows were
-        all skipped comes with None.
-        """
+        """The table's chunks as ``checked`` gives them, saving ``job`` between them."""
         self._job, skipping = job, self._options.skips_bad_rows
         chunks = self.table.chunks(verbatim)
-        ready = ((chunk, None) if skipping else sift(chunk, prepare, False) for chunk in chunks)
         with Progress(self.table, self._quiet) as progress:
-            for chunk, prepared in ahead(ready, idle=self._between_chunks):
-
-                def finish(chunk: Chunk, prepared: Any = prepared) -> Any:
-                    if not len(chunk.frame):
-                        return None
-                    return check(chunk, prepare(chunk) if skipping else prepared)
-
-                self._chunk, checked = sift(chunk, finish, skipping)
-                yield self._chunk, checked
-                if self._chunk.sifted:
-                    self._reject(self._chunk.sifted)
-                self._bookmark.advance(self._chunk)
-                self.rows += len(self._chunk.frame)
+            for chunk, ready in checked(chunks, prepare, check, skipping, self._between_chunks):
+                self._chunk = chunk
+                yield chunk, ready
+                if chunk.sifted:
+                    self.reject(rejects_of(chunk))
+                self._bookmark.advance(chunk)
+                self.rows += len(chunk.frame)
                 self._chunk, self._has_news = None, True
                 progress.advance(len(chunk.whole.frame))
                 self._between_chunks()
@@ -157,13 +143,27 @@ class Run(Generic[Job]):
             if self.is_piped and len(frame):
                 output.publish()
 
-    def _reject(self, sifted: Sifted) -> None:
-        whole, errors = sifted.whole, sorted(sifted.errors, key=lambda error: error.row)
-        if not self._bookmark.skipped:
-            note(f"Skipping bad rows, such as {errors[0].at(whole.locate(errors[0].row))}")
-        if _REJECTS in self._outputs:
-            rows = [(whole.locate(e.row), e.column, e.problem, whole.quote(e.row)) for e in errors]
-            self.write(_REJECTS, pl.DataFrame(rows, _REJECT_COLUMNS, orient="row"))
+    def reject(self, rejects: pl.DataFrame) -> None:
+        """Count and list rows that were set aside."""
+        if len(rejects):
+            place, column, problem, _ = rejects.row(0)
+            if not self._bookmark.skipped:
+                note(f"Skipping bad rows, such as {RowError(0, column, problem).at(place)}")
+            self._bookmark.skipped += len(rejects)
+            self.write(_REJECTS, rejects)
+
+    @property
+    def rounds(self) -> int:
+        """How many rounds on a cluster the job has had."""
+        return self._bookmark.rounds
+
+    def end_round(self, job: Job, read: Sequence[int], rejects: pl.DataFrame) -> None:
+        """What ``chunks`` does after a chunk, for rows that a cluster has read from each file."""
+        self.reject(rejects)
+        self._bookmark.end_round(read)
+        self._job, self._has_news = job, True
+        self.rows += sum(read) - len(rejects)
+        self._between_chunks()
 
     def _resume(self, keeper: Keeper[Job]) -> dict[str, Any]:
         """Find the job and the rows that it has had. Returns the states of the outputs."""

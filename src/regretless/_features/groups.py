@@ -1,8 +1,11 @@
 """Numbers the keys of ``by``, exactly."""
 
+from typing import Any
+
 import numpy as np
 
-from regretless._features.hashing import NO_KEY
+from regretless._features.columns import match_names
+from regretless._features.hashing import NO_KEY, column_key, fill_keys
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Integers, Mask
 
@@ -13,6 +16,15 @@ UNSEEN = -1
 def owners(keys: Integers, shards: int) -> Integers:
     """The shard that has each key to itself."""
     return (keys >> 1) % shards
+
+
+def owned_rows(table: Any, by: str, shard: int, shards: int) -> Integers:
+    """The rows of a Polars table whose keys are one shard's."""
+    from regretless._features.tables import as_text_column
+
+    keys = np.empty(len(table), np.int64)
+    fill_keys(as_text_column(table[match_names([by], table.columns)[by]]), column_key(by), keys)
+    return np.flatnonzero(owners(keys, shards) == shard)
 
 
 class Groups:

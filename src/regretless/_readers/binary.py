@@ -26,7 +26,7 @@ class BinaryTable(TypedTable):
             else:
                 self._scan = _side_by_side(source).lazy()
             self._name_columns(self._scan.collect_schema().names())
-            self._rows = self._scan.select(pl.len()).collect().item()
+            self.rows = self._scan.select(pl.len()).collect().item()
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -48,8 +48,10 @@ class BinaryTable(TypedTable):
         # By position, because Polars reads some names as patterns.
         places = [j for j, name in enumerate(self.names) if name in self._kinds or name in verbatim]
         places, size = places or [0], max(_CHUNK_CELLS // (len(places) + 8), 1)
+        span, self._read = self._options.span, self._options.span.start
+        scan = self._scan.slice(span.start, None if span.stop is None else span.stop - span.start)
         with self._reading():
-            for frame in self._scan.select(pl.nth(places)).collect_batches(chunk_size=size):
+            for frame in scan.select(pl.nth(places)).collect_batches(chunk_size=size):
                 yield self._chunk(frame, [self.names[j] for j in places], self._read)
                 self._read += len(frame)
 
@@ -64,7 +66,7 @@ class BinaryTable(TypedTable):
         return Chunk(frame, pl.DataFrame(), locate, quote, has_lookalikes=self._has_lookalikes), []
 
     def progress(self) -> float | None:
-        return self._read / self._rows if self._rows else None
+        return self._read / self.rows if self.rows else None
 
 
 def _side_by_side(source: Source) -> pl.DataFrame:

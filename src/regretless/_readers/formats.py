@@ -32,7 +32,7 @@ def _table(source: Source, options: ReadOptions) -> Table:
         return table
     if source.container:
         return BinaryTable(source, options)
-    text = open_text(source, options.encoding, options.patience)
+    text = open_text(source, options)
     form = options.format or ("csv" if options.separator else recognise(source.name, text.top))
     if form in ("libsvm", "vw"):
         return SparseTable(source, options, text, form)

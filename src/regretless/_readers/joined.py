@@ -62,7 +62,7 @@ class JoinedTable(Table):
     def _read(
         self, table: Table, place: int, passing: int, verbatim: Collection[str]
     ) -> Iterator[Chunk]:
-        self._current, self._place, table.rows_to_pass = table, place, passing
+        self._current, self._place, table.wanted = table, place, slice(passing, None)
         return (chunk._replace(file=place) for chunk in table.chunks(verbatim))
 
     def _conform(self, table: Table, verbatim: Collection[str]) -> None:

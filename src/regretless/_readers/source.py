@@ -38,6 +38,7 @@ class Source:
         self.file, self._stop = Path(path).resolve(), stop
         self._size = 0 if (is_piped := is_pipe(path)) else self.file.stat().st_size
         self._inflow: Inflow | None = None
+        self._left = sys.maxsize  # bytes
         self._raw = stack.enter_context(_open_bytes(path))
         with self.unpacking():
             self.container = _container(self._raw)
@@ -90,13 +91,31 @@ class Source:
     def read(self, size: int, patience: float = 0) -> bytes:
         """A pipe gives fewer bytes if no more come within ``patience`` seconds of the first."""
         with self.unpacking():
-            return self._inflow.take(size, patience) if self._inflow else self._bytes.read(size)
+            if self._inflow:
+                return self._inflow.take(size, patience)
+            data: bytes = self._bytes.read(min(size, self._left))
+        self._left -= len(data)
+        return data
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether this is text that lies in a file as it is read, as ``narrow`` needs."""
+        return bool(self._size) and self._bytes is self._raw and not self.container
+
+    def narrow(self, start: int, stop: int) -> None:
+        """From now on, read only these bytes."""
+        self._left = stop - self._raw.seek(start)
+
+    def tell(self) -> int:
+        return self._raw.tell()
 
     @property
     def is_spent(self) -> bool:
         """Whether the end is known to have been read. This never waits for a pipe."""
         with self.unpacking():
-            return self._inflow.is_spent if self._inflow else not self._bytes.peek(1)
+            if self._inflow:
+                return self._inflow.is_spent
+            return not (self._left and self._bytes.peek(1))
 
     @property
     def is_cut(self) -> bool:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import polars as pl
 
@@ -17,6 +17,16 @@ Kind = Literal["number", "text", "unknown"]
 
 #: How many rows types are inferred from.
 SAMPLE_ROWS = 10_000
+
+
+class Span(NamedTuple):
+    """Part of a file: bytes of text, from the start of ``line``, or rows of Parquet."""
+
+    start: int = 0
+    stop: int | None = None
+    line: int = 1
+    #: The rows to give, counted within that part.
+    rows: slice = slice(0, None)
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,8 @@ class ReadOptions:
     ignores_new_columns: bool = field(default=False, repr=False)
     #: Seconds for which a pipe's first rows are gathered, to infer its layout and types from.
     patience: float = field(default=0.2, repr=False)
+    #: The layout and types still come from the top of the file.
+    span: Span = field(default=Span(), repr=False)
     stop: Stop = field(default_factory=Stop, repr=False, compare=False)
 
 
@@ -56,8 +68,8 @@ class Table(ABC):
     dates: dict[str, str | None]
     #: ``libsvm`` or ``vw`` if the features come as ``Chunk.entries``.
     sparse_format: str | None = None
-    #: Rows at the top that ``chunks`` passes over, because they have been learnt.
-    rows_to_pass = 0
+    #: The rows that ``chunks`` gives. Those above have been learnt.
+    wanted = slice(0, None)
 
     def allow(self, names: Sequence[str]) -> None:  # noqa: B027
         """Add columns that the first rows lack, if the format leaves out a gap's name."""

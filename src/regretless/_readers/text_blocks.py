@@ -12,6 +12,7 @@ import numpy as np
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Integers
 from regretless._readers.source import Source
+from regretless._readers.table import ReadOptions
 
 BLOCK = 4 << 20  # bytes; much less and Polars' overhead for each call shows
 LONGEST_LINE = 32 << 20
@@ -58,9 +59,15 @@ class Lines:
         return self._lines[self._numbers[row]].decode(errors="replace").rstrip("\r")
 
 
-def open_text(source: Source, encoding: str | None, patience: float) -> Text:
-    text = TextBlocks(source, encoding, patience)
+def open_text(source: Source, options: ReadOptions) -> Text:
+    span = options.span
+    if span.stop and not span.start:
+        source.narrow(0, span.stop)
+    text = TextBlocks(source, options.encoding, options.patience)
     first = next(blocks := iter(text))
+    if span.stop and span.start:
+        source.narrow(span.start, span.stop)
+        blocks = iter(TextBlocks(source, text.encoding, 0, span.line))
     top = first.data[:_TOP].decode(errors="replace")
     if 100 * top.count("\0") > len(top):
         raise _no_text(source)
@@ -81,7 +88,10 @@ def count(data: bytes, byte: bytes) -> int:
 class TextBlocks:
     """A file comes in blocks of ``BLOCK`` bytes, and a pipe in blocks of what has arrived."""
 
-    def __init__(self, source: Source, encoding: str | None, patience: float) -> None:
+    def __init__(
+        self, source: Source, encoding: str | None, patience: float, line: int = 1
+    ) -> None:
+        self._line, self._unused = line, 0
         self._source, self._head = source, source.read(BLOCK, patience)
         while not source.is_spent and len(self._head) < BLOCK and not _has_a_row(self._head):
             self._head += source.read(BLOCK - len(self._head), patience)
@@ -104,7 +114,7 @@ class TextBlocks:
         return best.encoding
 
     def __iter__(self) -> Iterator[TextBlock]:
-        line, rest = 1, b""
+        line, rest = self._line, b""
         for piece, is_last in self._pieces():
             is_whole = is_last and not self._source.is_cut
             end = len(piece) if is_whole else self._end_of_rows(piece, rest)
@@ -112,6 +122,7 @@ class TextBlocks:
                 rest = b""
             if end or is_last:
                 block, rest = b"".join([rest, memoryview(piece)[:end]]), piece[end:]
+                self._unused = len(rest)
                 yield TextBlock(block, line, is_last)
                 line += count(block, b"\n")
             else:
@@ -119,6 +130,10 @@ class TextBlocks:
             if len(rest) > LONGEST_LINE:
                 limit = f"is longer than the limit of {LONGEST_LINE >> 20} MB"
                 raise InputError(f"{self._source.name}, line {line:,} {limit}")
+
+    def offset(self) -> int:
+        """Where in a plain UTF-8 file the last block ended."""
+        return self._source.tell() - self._unused
 
     def _end_of_rows(self, piece: bytes, before: bytes) -> int:
         if self._head_is_json:  # whose quotes may be escaped, and never span lines

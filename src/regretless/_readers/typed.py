@@ -1,8 +1,10 @@
 """From a format's raw cells to the types asked for: the part that all formats share."""
 
+import sys
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -28,7 +30,7 @@ class TypedTable(Table):
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self._source, self._options, self._decimal = source, options, options.decimal
-        self.has_header, self.dates = True, {}
+        self.has_header, self.dates, self.wanted = True, {}, options.span.rows
 
     @abstractmethod
     def _first_rows(self) -> Raw:
@@ -97,23 +99,29 @@ class TypedTable(Table):
         return sift(alone, lambda chunk: self._convert(chunk.frame.to_series()), skipping)[1]
 
     def chunks(self, verbatim: Collection[str] = ()) -> Iterator[Chunk]:
-        end = 0
-        for chunk, faults in self._all_rows(verbatim):
+        end, wanted = 0, range(sys.maxsize)[self.wanted]
+        # A later span of text comes after the top block, which has served for the layout.
+        top = bool(self._options.span.start and not self._source.container)
+        for chunk, faults in islice(self._all_rows(verbatim), top, None):
             self.__dict__.pop("_sample", None)
             size = len(chunk.frame)
-            passed, end = max(self.rows_to_pass - end, 0), end + size
-            if passed >= size:
+            rows, end = range(max(wanted.start - end, 0), min(wanted.stop - end, size)), end + size
+            if not rows:
                 continue
             kept = [as_text_column(chunk.frame.get_column(name)) for name in verbatim]
             chunk = chunk._replace(verbatim=pl.DataFrame(kept), end=end)
-            if passed:
-                chunk = chunk.take(np.arange(passed, size))
+            if len(rows) < size:
+                chunk = chunk.take(np.arange(rows.start, rows.stop))
                 faults = [
-                    RowError(e.row - passed, e.column, e.problem) for e in faults if e.row >= passed
+                    RowError(e.row - rows.start, e.column, e.problem)
+                    for e in faults
+                    if e.row in rows
                 ]
             chunk = self._without_malformed(chunk, faults)
             chunk, frame = sift(chunk, self._convert_all, self._options.skips_bad_rows)
             yield chunk._replace(frame=frame)
+            if end >= wanted.stop:
+                return
 
     def _without_malformed(self, chunk: Chunk, faults: list[RowError]) -> Chunk:
         if faults and not self._options.skips_bad_rows:

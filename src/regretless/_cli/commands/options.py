@@ -98,6 +98,20 @@ def read_options(
     return ReadOptions(*guesses, day_numbers, skips_bad_rows=skips, rejects=rejects)
 
 
+class Spread(NamedTuple):
+    workers: int | None = None
+    scheduler: str | None = None
+
+
+_CLUSTER: dict[str, Any] = {"rich_help_panel": "Several processes or machines (Dask)"}
+Workers = Annotated[
+    int | None, Option(metavar="N", min=1, max=1024, help="Start N local workers.", **_CLUSTER)
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Use this cluster's workers.", **_CLUSTER)
+]
+
+
 class Keeping(NamedTuple):
     """How a run looks after its ``--model``."""
 

@@ -1,5 +1,6 @@
 """The options of ``learn``, ``predict``, ``show`` and ``demo``."""
 
+from contextlib import AbstractContextManager, nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -19,7 +20,10 @@ from regretless._cli.commands.options import (
     Predictions,
     Quiet,
     Report,
+    Scheduler,
+    Spread,
     Target,
+    Workers,
     with_shared_options,
 )
 
@@ -113,6 +117,8 @@ def learn(
     categorical: Annotated[
         Names, Option(metavar="A,B", help="Columns to read as categories.", **_FEATURES)
     ] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     *,
     reading: "ReadOptions",
     keeping: Keeping,
@@ -126,8 +132,18 @@ def learn(
         loss, rule, domain, l2, l1, text or [], interact or [], bins, by, delay, time, hash_bits,
         sample_weight, exposure, reading.date_order,
     )  # fmt: skip
-    extras = Extras(interval, passes, shuffle or passes > 1, hindsight, report)
-    run(files, reading, request, model, predictions, keeping, json, quiet, extras)
+    with _cluster(Spread(workers, scheduler), files) as cluster:
+        shards = cluster.workers if cluster else 0
+        extras = Extras(interval, passes, shuffle or passes > 1, hindsight, report, shards)
+        run(files, reading, request, model, predictions, keeping, json, quiet, extras, cluster)
+
+
+def _cluster(spread: Spread, files: list[str]) -> AbstractContextManager[Any]:
+    if spread == Spread():
+        return nullcontext()
+    from regretless._cli.cluster import connected
+
+    return connected(spread, files)
 
 
 @with_shared_options
@@ -143,13 +159,16 @@ def predict(
         bool, Option("--explain", help="Add each column's share of the score, as from_COLUMN.")
     ] = False,
     quiet: Quiet = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     *,
     reading: "ReadOptions",
 ) -> None:
     """Print a CSV with one prediction for each row of FILE."""
     from regretless._cli.predict import Wanted, run
 
-    run(files, reading, model, keep or [], Wanted(live, interval, explain), quiet)
+    with _cluster(Spread(workers, scheduler), files) as cluster:
+        run(files, reading, model, keep or [], Wanted(live, interval, explain), quiet, cluster)
 
 
 def show(

@@ -71,7 +71,7 @@ def _drift(into: Keyed, shard: Shard[Keyed], evidence: Evidence) -> Floats:
 
 def _restated(
     into: Keyed, old: Keyed, keys: np.ndarray, change: Floats, drift: Floats
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Singles]:
     """Some keys' weights and explained covariances.
 
     A key had been correcting its own shard's shared model. It takes over the difference from the

@@ -1,7 +1,6 @@
 """Merging pools: Newton's sums add up, and the ladder's weights are averaged by confidence."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -41,7 +40,7 @@ def merge_pools(into: Pool, shards: Sequence[Shard[Pool]]) -> None:
 
 def _merge_targets(into: Pool, shards: Sequence[Shard[Pool]]) -> None:
     alone = shards[0].translation._replace(columns=np.zeros(1, np.int64), always=np.ones(1, bool))
-    scalers = [replace(s, part=s.part.target.scaler, translation=alone) for s in shards]
+    scalers = [Shard(s.part.target.scaler, alone, s.rows, s.share) for s in shards]
     merge_scalers(into.target.scaler, scalers)
     into.target.doubted, into.target.base = True, shards[0].part.target.base
     into.target.follow_scaler()

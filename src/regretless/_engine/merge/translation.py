@@ -55,7 +55,7 @@ class Translation(NamedTuple):
         flips = self.flipped != NOWHERE
         plain = np.setdiff1d(np.arange(len(self.named)), self.flags[flips])
         shifted, both = flagged & (not at_gaps), flips & flagged
-        terms = [
+        terms: list[tuple[Any, Any, Any]] = [
             ([0], 0, 1.0),
             (1 + self.columns, np.arange(1, old_head), scale[self.columns]),
             (dense, 0, shift * (self.always | at_gaps)),
