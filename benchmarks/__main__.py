@@ -18,6 +18,7 @@ from benchmarks import (
     startup,
     streaming,
     toolkit,
+    workers,
 )
 from benchmarks.matrix import floor, report, scaling
 
@@ -31,6 +32,7 @@ SECTIONS = {
     "memory": memory.run,
     "dicts": memory.dicts,
     "modelling": modelling.run,
+    "workers": workers.run,
     "detect": detect.run,
     "experts": experts.run,
     "startup": startup.run,
