@@ -171,7 +171,7 @@ def test_a_checkpoint_made_before_any_good_row_is_continued(cli, monkeypatch, ar
     Path("2.csv").write_text("a,b\n1.1,0.9\n")
     line = (*arguments.split(), "1.csv", "2.csv", "--model", "m.rgl", "--skip-bad-rows", "--json")
     with monkeypatch.context() as patch:
-        patch.setattr(Run, "_reject", lambda *_: signal.raise_signal(signal.SIGTERM))
+        patch.setattr(Run, "reject", lambda *_: signal.raise_signal(signal.SIGTERM))
         assert cli(*line).code == 128 + signal.SIGTERM
     assert cli(*line).json["rows"] == 1
 

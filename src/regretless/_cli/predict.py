@@ -25,7 +25,7 @@ from regretless._features.tables import table_block
 from regretless._ground import archive
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Floats
-from regretless._jobs.explanation import explain, explained_names
+from regretless._jobs.explanation import explainer_of
 from regretless._jobs.supervised import Supervised
 from regretless._jobs.targets import row_weights
 from regretless._readers import Chunk, ReadOptions, Table
@@ -51,7 +51,7 @@ def run(
     keep: Sequence[str],
     wanted: Wanted,
     quiet: bool,
-    cluster: "Cluster | None",
+    cluster: "Cluster | None" = None,
 ) -> None:
     require_separate({"--model": model_path, "--rejects": options.rejects})
     model = archive.read(model_path, Supervised.from_archive)
@@ -92,7 +92,7 @@ class _Answerer:
         self.kept = find_columns(table, keep)
         empty = prediction_frame(model, np.empty((0, model.classes.outputs)))
         empty = with_interval(empty, np.empty((0, 2))) if wanted.interval else empty
-        self.empty = _with_shares(empty, explained_names(model), None) if wanted.explain else empty
+        self.empty = _with_shares(empty, model, None) if wanted.explain else empty
         for name in set(self.kept) & set(self.empty.columns):
             raise InputError(f"--keep {quoted(name)} would clash with an output column")
 
@@ -128,20 +128,19 @@ def _exposure_column(table: Table, model: Supervised) -> str | None:
 def _answer(
     model: Supervised, wanted: Wanted, block: Block, exposures: Floats | None
 ) -> pl.DataFrame:
-    scores, predictions = model.predict(block, wanted.live)
+    predictions = model.predict(block, wanted.live)[1]
     frame = prediction_frame(
         model, predictions if exposures is None else predictions * exposures[:, None]
     )
     if wanted.interval:
         frame = with_interval(frame, model.interval(block, wanted.interval, wanted.live, exposures))
-    return (
-        _with_shares(frame, *explain(model, block, scores.argmax(axis=1)))
-        if wanted.explain
-        else frame
+    return _with_shares(frame, model, block) if wanted.explain else frame
+
+
+def _with_shares(frame: pl.DataFrame, model: Supervised, block: Block | None) -> pl.DataFrame:
+    explainer = explainer_of(model)
+    shares = (
+        np.empty((len(explainer.names), 0)) if block is None else explainer.shares(model, block)
     )
-
-
-def _with_shares(frame: pl.DataFrame, names: list[str], shares: Floats | None) -> pl.DataFrame:
-    shares = np.empty((0, len(names))) if shares is None else shares
-    headings = ["base", *(f"from_{name}" for name in names[1:])]
-    return frame.hstack(pl.DataFrame(shares, headings, orient="row"))
+    headings = ["base", *(f"from_{name}" for name in explainer.names[1:])]
+    return frame.hstack(list(map(pl.Series, headings, shares)))

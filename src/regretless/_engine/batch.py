@@ -35,8 +35,6 @@ class Batch(Struct):
     repeated: bool
     #: The last row ends a ``fit``, so work that was put off is then due.
     ends_fit: bool
-    #: No one has checked that the first row's dense values are finite. A kernel does it fastest.
-    unchecked: bool
     #: Empty, or room for intervals at one of the tracked levels of coverage.
     half_widths: Floats
     level: int

@@ -63,8 +63,8 @@ class Learner(Struct, ABC):
         """What each row's key adds to its steady scores: (rows, 1 + first columns, outputs)."""
         return None
 
-    def reserve(self, batch: Batch) -> None:
-        """Make any scratch space that these rows need."""
+    def reserve(self, longest_tail: int) -> None:
+        """Make any scratch space that rows with so many entries need."""
 
     def steady_options(self) -> list[int]:
         """The models that could serve as the steady one, the most trusted first."""

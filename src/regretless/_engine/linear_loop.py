@@ -40,9 +40,6 @@ class Stream(Struct):
 @kernel
 def play(learner: Learner, batch: Batch) -> int:
     """Returns how many rows were played: all, unless the next one's numbers are not finite."""
-    for j in range(batch.rows.dense.shape[1] if batch.unchecked else 0):
-        if not math.isfinite(batch.rows.dense[0, j]):
-            return 0
     order, last = batch.order, len(batch.order) - 1
     for turn in range(len(order)):
         i = order[turn]

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from regretless._estimators.supervised import SupervisedEstimator
+from regretless._features.dicts import Row
 from regretless._ground.struct import Floats
 from regretless._jobs import weights
-from regretless._jobs.one_by_one import Row
 from regretless._jobs.targets import Label
 
 

@@ -11,6 +11,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from regretless._estimators.base import OnlineEstimator, feature_names
+from regretless._features.dicts import Row
 from regretless._ground.errors import InputError
 from regretless._ground.files import replacing
 from regretless._ground.struct import Floats, Mask
@@ -18,7 +19,7 @@ from regretless._jobs.detect import frozen
 from regretless._jobs.detect.findings import Findings, Incident, Reason, Verdict
 from regretless._jobs.detect.intake import Intake
 from regretless._jobs.detect.job import Detection
-from regretless._jobs.detect.one_by_one import OneByOne, Row
+from regretless._jobs.detect.one_by_one import OneByOne
 from regretless._jobs.detect.report import DetectorReport, report_on
 from regretless._jobs.detect.settings import Settings
 

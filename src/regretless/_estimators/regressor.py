@@ -5,9 +5,9 @@ from typing import Any, Self
 from sklearn.base import RegressorMixin
 
 from regretless._estimators.supervised import SupervisedEstimator
+from regretless._features.dicts import Row
 from regretless._ground.struct import Floats
 from regretless._jobs import weights
-from regretless._jobs.one_by_one import Row
 from regretless._jobs.targets import row_weights
 
 

@@ -11,16 +11,16 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
-from regretless._engine.batch import Batch
 from regretless._estimators.base import OnlineEstimator, feature_names
 from regretless._features.columns import Block
+from regretless._features.dicts import Row
 from regretless._features.recipe import Recipe
 from regretless._ground.files import replacing
 from regretless._ground.struct import Floats
-from regretless._jobs import fitting, hindsight, records, weights
+from regretless._jobs import fitting, hindsight, weights
 from regretless._jobs.convex.outcomes import Hindsight
-from regretless._jobs.explanation import explain
-from regretless._jobs.one_by_one import OneByOne, Row
+from regretless._jobs.explanation import explainer_of
+from regretless._jobs.one_by_one import OneByOne
 from regretless._jobs.report import Report, report_on
 from regretless._jobs.settings import Settings, Task
 from regretless._jobs.supervised import Supervised
@@ -126,30 +126,20 @@ class SupervisedEstimator(OnlineEstimator):
         self, X: Any, y: Any, classes: Any, weights: Any, exposure: Any, keep: bool = True
     ) -> Floats:
         model = self._started(exposure).model
-        if weights is None and exposure is None and records.are_plain(model, X):
-            return model.learn_rows(*records.admit(model, X, y, classes))
-        lesson = model.prepare(records.as_table(model, X), y, classes, weights, exposure)
-        return model.learn(lesson, keep)
+        return model.learn(model.prepare(X, y, classes, weights, exposure), keep)
 
     def _block(self, X: Any) -> Block:
-        return self._fitted().block(records.as_table(self._fitted(), X))
+        return self._fitted().block(X)
 
     def _predict(self, X: Any, live: bool) -> tuple[Floats, Floats]:
-        model = self._fitted()
-        if records.are_plain(model, X):
-            return model.predict_rows(records.encode(model, X), live)
-        return model.predict(self._block(X), live)
+        return self._fitted().predict(self._block(X), live)
 
     def _fit(self, X: Any, y: Any, weights: Any, exposure: Any) -> Self:
         if getattr(y, "shape", ())[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()"
             warnings.warn(message, DataConversionWarning, stacklevel=3)
         model = self._new_model(exposure)
-        if weights is None and exposure is None and records.are_plain(model, X):
-            batch = Batch(*records.admit(model, X, y), model.classes.outputs)
-        else:
-            lesson = model.prepare(records.as_table(model, X), y, None, weights, exposure)
-            batch = fitting.admit(model, lesson)
+        batch = fitting.admit(model, model.prepare(X, y, None, weights, exposure))
         fitting.fit(model, batch, np.random.default_rng(self.random_state))
         self._dicts = OneByOne(model)
         return self
@@ -161,24 +151,24 @@ class SupervisedEstimator(OnlineEstimator):
         more than two classes, the score is that of the row's likeliest class. The table is pandas
         if ``X`` is, and otherwise Polars.
         """
+        block, explainer = self._block(X), explainer_of(self._fitted())
+        shares = explainer.shares(self._fitted(), block)
+        if hasattr(X, "iloc"):
+            return type(X)(shares.T, columns=explainer.names, index=X.index, copy=False)
         import polars as pl
 
-        model, block = self._fitted(), self._block(X)
-        names, shares = explain(model, block, model.predict(block)[0].argmax(axis=1))
-        if hasattr(X, "iloc"):
-            return type(X)(shares, columns=names, index=X.index)
-        return pl.DataFrame(shares, names, orient="row")
+        return pl.DataFrame(list(map(pl.Series, explainer.names, shares)))
 
     def learn_one(self, x: Row, y: Any, sample_weight: Any = None, exposure: Any = None) -> None:
         """Learn from one dict of column to value. A key may be absent or new."""
-        if sample_weight is not None or exposure is not None:
+        if exposure is not None:
             self._learn([x], [y], None, sample_weight, exposure, keep=False)
             return
         try:
             dicts = self._dicts
         except AttributeError:
             dicts = self._started()
-        dicts.learn(x, y)
+        dicts.learn(x, y, sample_weight)
 
     def report(self) -> Report:
         """How the predictions have fared so far, with the regret certificate."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from regretless._ground.jit import kernel, rare
-from regretless._ground.struct import Floats, Integers, Mask, Struct
+from regretless._ground.struct import Floats, Integers, Struct
 
 _SAMPLE = 32  # values that a bin collects before it splits
 NO_BIN = -1
@@ -30,11 +30,20 @@ class Bins(Struct):
         self.numbers, self.filled = np.zeros((2, columns, bins), np.int64)
         self.samples = np.zeros((columns, bins, _SAMPLE))
 
-    def assign(self, dense: Floats, teaches: Mask) -> Integers:
-        """The (columns, rows) bin numbers, each given before its row could move an edge."""
-        numbers = np.empty(dense.shape[::-1], np.int64)
-        _assign(self, np.require(dense, np.float64, ["C", "A"]), teaches, numbers)
-        return numbers
+    def number(self, j: int, value: float, teaches: bool) -> int:
+        """A value's bin, given before that value can move an edge."""
+        if math.isnan(value):
+            return NO_BIN
+        place = 0
+        for edge in range(self.splits[j]):
+            place += value > self.edges[j, edge]
+        number = self.numbers[j, place]
+        if teaches and self.splits[j] < self.edges.shape[1] - 1:
+            self.collect(j, place, value)
+        return number
+
+    def learn(self, dense: Floats) -> None:
+        _learn(self, np.require(dense, np.float64, ["C", "A"]))
 
     def is_sound(self) -> bool:
         bins = self.edges.shape[1]
@@ -69,13 +78,7 @@ class Bins(Struct):
 
 
 @kernel
-def _assign(bins: Bins, dense: Floats, teaches: Mask, numbers: Integers) -> None:
-    edges = bins.edges
-    for j in range(len(edges)):
-        for i in range(len(dense)):
-            value, place = dense[i, j], 0
-            for edge in range(bins.splits[j]):
-                place += value > edges[j, edge]
-            numbers[j, i] = NO_BIN if math.isnan(value) else bins.numbers[j, place]
-            if bins.splits[j] < edges.shape[1] - 1 and teaches[i] and not math.isnan(value):
-                bins.collect(j, place, value)
+def _learn(bins: Bins, dense: Floats) -> None:
+    for i in range(len(dense)):
+        for j in range(len(bins.edges)):
+            bins.number(j, dense[i, j], True)

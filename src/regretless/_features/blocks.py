@@ -6,14 +6,30 @@ import numpy as np
 
 from regretless._features.arrays import array_block, matrix_block, positions, require_width
 from regretless._features.columns import Block, Columns
+from regretless._features.dicts import are_dicts, dict_block
 from regretless._features.recipe import Recipe
 from regretless._ground.errors import InputError
+from regretless._ground.struct import Mask
 
 
 def to_block(
-    data: Any, columns: Columns | None, learning: bool, recipe: Recipe | None = None
+    data: Any,
+    columns: Columns | None,
+    learning: bool,
+    recipe: Recipe | None = None,
+    teaches: Mask | None = None,
 ) -> Block:
-    """Check an array, sparse matrix or table against a model's columns, if it has any yet."""
+    """Check any ``X`` against a model's columns, if it has any yet.
+
+    While ``learning``, dicts may bring new keys: all of them, or those that ``teaches`` marks.
+    """
+    if are_dicts(data):
+        teaches = np.ones(len(data), bool) if learning and teaches is None else teaches
+        if (block := dict_block(data, columns, teaches, recipe)) is not None:
+            return block
+        from regretless._features.tables import from_dicts
+
+        data = from_dicts(data, columns.required if columns else ())
     has_options = recipe not in (None, Recipe())
     if hasattr(data, "tocsr"):
         if has_options:

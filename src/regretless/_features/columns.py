@@ -1,6 +1,6 @@
 """Which columns a model has, and a batch of rows checked against them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 
 MOST_COLUMNS = 100_000
 MOST_SPARSE_COLUMNS = 1 << 26
+
+#: A named slot's column, and its label: text, ``FLAG``, a bin's number, or None for a number.
+Feature = tuple[str, str | int | None]
+#: No text value is empty, so this can stand for a numeric column's gap flag.
+FLAG = ""
 
 _DAY_PARTS: tuple[str, ...] = ("month", "weekday", "hour")
 #: The categories that a date of each format expands to.
@@ -40,6 +45,8 @@ class Columns:
     dates: tuple[tuple[str, str], ...] = ()  # each with its format
     words: tuple[str, ...] = ()
     recipe: Recipe = field(default_factory=Recipe)
+    #: Dicts have brought more numeric keys than get a column. The others are loose entries.
+    overflows: bool = False
 
     def __post_init__(self) -> None:
         if len(self.names) > MOST_COLUMNS or self.matrix_width > MOST_SPARSE_COLUMNS:
@@ -57,7 +64,7 @@ class Columns:
         }
         dates = tuple((str(name), spelling) for name, spelling in facts["dates"])
         own = {"matrix_width": int(facts["matrix_width"]), "recipe": Recipe.of(**facts["recipe"])}
-        return cls(facts["source"], dates=dates, **kinds, **own)  # type: ignore[arg-type]
+        return cls(facts["source"], dates=dates, overflows=bool(facts["overflows"]), **kinds, **own)  # type: ignore[arg-type]
 
     @cached_property
     def calendar(self) -> dict[str, str]:
@@ -73,6 +80,10 @@ class Columns:
         """The columns that every table must have."""
         by = () if self.recipe.by is None else (self.recipe.by,)
         return (*self.numeric, *self.text, *(name for name, _ in self.dates), *self.words, *by)
+
+    @cached_property
+    def settled(self) -> frozenset[str]:
+        return frozenset(self.required)
 
     @cached_property
     def pairs(self) -> list[tuple[str, str]]:
@@ -100,12 +111,45 @@ class Columns:
         )
 
 
-class Words(NamedTuple):
-    """A column of free text. Row ``i`` has the words from ``starts[i]`` to ``starts[i + 1]``."""
+def start_columns(source: Any, names: Sequence[str], recipe: Recipe) -> Columns:
+    """A new model's columns, with the recipe's names matched to them."""
+    if not (mentioned := recipe.mentioned()):
+        return Columns(source, () if source == "dict" else tuple(names), recipe=recipe)
+    if source == "dict":  # a key may come later
+        names = list(dict.fromkeys([*names, *(n for n in mentioned if "." not in n)]))
+    parts = {part for parts in CALENDAR.values() for part in parts}
+    whole = [n for n in mentioned if n in names or n.rpartition(".")[2] not in parts]
+    return Columns(source, tuple(names), recipe=recipe.resolved(match_names(whole, names)))
+
+
+class Loose(NamedTuple):
+    """Entries with no column each, such as words. Row ``i`` has those from ``starts[i]`` on."""
 
     starts: Integers
     keys: Integers
-    texts: "pl.Series"
+    values: Floats
+    feature: Callable[[int], Feature]
+    #: For words, each entry's place in ``Columns.words``.
+    owners: Integers | None = None
+
+    def beside(self, other: "Loose | None") -> "Loose":
+        """Both sets of entries, row by row."""
+        if other is None:
+            return self
+        rows = [np.repeat(np.arange(len(o.starts) - 1), np.diff(o.starts)) for o in (self, other)]
+        order, first = np.argsort(np.concatenate(rows), kind="stable"), len(self.keys)
+
+        def joined(ours: Any, theirs: Any) -> Any:
+            return None if ours is None or theirs is None else np.concatenate([ours, theirs])[order]
+
+        def feature(entry: int) -> Feature:
+            old = int(order[entry])
+            return self.feature(old) if old < first else other.feature(old - first)
+
+        keys, values = joined(self.keys, other.keys), joined(self.values, other.values)
+        return Loose(
+            self.starts + other.starts, keys, values, feature, joined(self.owners, other.owners)
+        )
 
 
 @dataclass
@@ -118,13 +162,25 @@ class Block:
     keys: Integers = field(default_factory=lambda: np.zeros((0, 0), np.int64))  # by category
     texts: "list[pl.Series]" = field(default_factory=list)
     matrix: Rows | None = None
-    words: list[Words] = field(default_factory=list)
+    loose: Loose | None = None
     groups: "pl.Series | None" = None  # the column of ``by``, and its keys
     group_keys: Integers | None = None
     times: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.dense)
+
+    def __getitem__(self, part: slice) -> "Block":
+        def cut(values: Any) -> Any:
+            return None if values is None else values[part]
+
+        dense, ends, matrix = self.dense[part], slice(part.start, part.stop + 1), self.matrix
+        return Block(
+            *(self.columns, dense, self.has_gaps, self.keys[:, part], list(map(cut, self.texts))),
+            matrix and Rows(dense, matrix.starts[ends], matrix.slots, matrix.values),
+            self.loose and self.loose._replace(starts=self.loose.starts[ends]),
+            *map(cut, (self.groups, self.group_keys, self.times)),
+        )
 
 
 def find_gaps(dense: NDArray[Any], names: Sequence[str]) -> bool:

@@ -1,163 +1,151 @@
-"""One dict at a time, as River passes rows."""
+"""A list of dicts as a block."""
 
-import math
 import re
-import struct
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from datetime import date, time
-from functools import partial
-from operator import getitem, itemgetter
-from typing import Any, NamedTuple
+from itertools import compress, repeat
+from typing import Any
 
 import numpy as np
 
-from regretless._features.columns import Columns
-from regretless._features.encoder import Encoder, Feature
-from regretless._features.hashing import column_key, value_key
+from regretless._features.columns import Block, Columns, Loose, find_gaps, start_columns
+from regretless._features.hashing import column_key
 from regretless._features.recipe import Recipe
-from regretless._features.sources import FLAG
-from regretless._features.values import as_number, as_text, is_gap
+from regretless._features.values import Keys, as_number, is_gap
 from regretless._ground.errors import InputError, RowError, quoted
-from regretless._rows import Rows
+from regretless._ground.struct import Floats, Mask
+
+Row = Mapping[Any, Any]
 
 #: A numeric key that the first dict lacked gets a dense column while there are fewer than this.
-#: After that it is a sparse feature, so that a bag of words costs only its own size.
+#: After that it is a loose entry, so that a bag of words costs only its own size.
 LATE_DENSE = 64
-_MOST_REMEMBERED = 50_000  # text values whose slot the shortcut keeps, per column
-_PLAIN, _DATE_OR_PROSE = Recipe(), re.compile(r"\d[-/.: ]+\w+[-/.:, ]|\d:\d|(?:\S+\s+){7}\S")
+_DATE_OR_PROSE = re.compile(r"\d[-/.: ]+\w+[-/.:, ]|\d:\d|(?:\S+\s+){7}\S")
 
 
-class Record(NamedTuple):
-    """A dict that has passed every check."""
-
-    columns: Columns
-    numbers: dict[str, float]
-    texts: dict[str, str]
+def are_dicts(data: Any) -> bool:
+    return isinstance(data, list | tuple) and len(data) > 0 and isinstance(data[0], Mapping)
 
 
-def needs_a_table(row: Any, columns: Columns | None, recipe: Recipe) -> bool:
-    """Whether a dict may have features made from it, which only the path for tables does."""
-    if recipe != _PLAIN or (columns and (columns.dates or columns.words)):
-        return isinstance(row, Mapping)
-    known = columns.text_places if columns else {}
-    return isinstance(row, Mapping) and any(
-        isinstance(value, date | time) or (isinstance(value, str) and _DATE_OR_PROSE.search(value))
-        for key, value in row.items()
-        if not isinstance(value, float) and str(key) not in known
-    )
-
-
-def to_record(row: Mapping[Any, Any], columns: Columns | None, number: int = 0) -> Record:
-    """Check a dict against a model's columns. The record's own include its new keys."""
+def require_dict(row: Any) -> None:
     if not isinstance(row, Mapping):
         raise InputError(f"a row must be a dict of column to value, not {type(row).__name__}")
+
+
+def dict_block(
+    dicts: Sequence[Row], columns: Columns | None, teaches: Mask | None, recipe: Recipe | None
+) -> Block | None:
+    """Check dicts against a model's columns. Those that teach may bring new keys.
+
+    With a ``recipe``, dates and prose are expanded. Only tables do that, so it then returns None.
+    Without one, they are categories, and every number is dense.
+    """
     if columns is not None and columns.matrix_width:
         raise InputError("this model was learnt from sparse matrices, so it cannot take a dict")
-    columns = columns or Columns("dict")
-    numeric, text = columns.numeric_places, columns.text_places
-    numbers, texts = {}, {}
-    for key, value in row.items():
-        name = str(key)
-        if isinstance(value, Collection) and not isinstance(value, str):
-            raise RowError(number, name, f"{quoted(value)} is neither a number nor text")
-        if is_gap(value):
+    rows, names = _with_text_keys(dicts)
+    columns = columns or start_columns("dict", list(rows[0]), recipe or Recipe())
+    if columns.dates or columns.words or columns.recipe.text or columns.recipe.time:
+        return None
+    if teaches is not None and not names <= columns.settled:
+        known = set(columns.settled)
+        for row in compress(rows, teaches):
+            if not known.issuperset(row):
+                if (settled := _settle(columns, row, known, recipe is not None)) is None:
+                    return None
+                columns = settled
+    dense = np.empty((len(rows), len(columns.numeric)))
+    for j, name in enumerate(columns.numeric):
+        dense[:, j] = _numbers([row.get(name) for row in rows], repeat(name), range(len(rows)))
+    named = (*columns.text, *filter(None, [columns.recipe.by]))
+    texts = [[row.get(name) for row in rows] for name in named]
+    keys = np.empty((len(named), len(rows)), np.int64)
+    for out, name, values in zip(keys, named, texts, strict=True):
+        out[:] = _keys(values, name)
+    block = Block(columns, dense, find_gaps(dense, columns.numeric), keys, texts)  # type: ignore[arg-type]
+    if columns.recipe.by:
+        block.keys, block.group_keys, block.groups = keys[:-1], keys[-1], block.texts.pop()
+    if columns.overflows and not names <= columns.settled:
+        block.loose = _loose(rows, columns)
+    return block
+
+
+def _with_text_keys(dicts: Sequence[Row]) -> tuple[Sequence[Row], set[str]]:
+    if set(map(type, dicts)) != {dict}:
+        for row in dicts:
+            require_dict(row)
+    keys = set().union(*dicts)
+    if all(type(key) is str for key in keys):
+        return dicts, keys
+    return [{str(key): value for key, value in row.items()} for row in dicts], set(map(str, keys))
+
+
+def _settle(columns: Columns, row: Row, known: set[str], expands: bool) -> Columns | None:
+    """Give the row's new keys their kinds, and add them to ``known``."""
+    numeric, text = [], []
+    for name, value in row.items():
+        if name in known or (_is_single(value) and is_gap(value)):
             continue
-        if name in text or (name not in numeric and isinstance(value, str)):
-            texts[name] = as_text(value)
+        known.add(name)
+        if name in columns.recipe.categorical:
+            text.append(name)
+        elif expands and isinstance(value, date | time):
+            return None
+        elif not isinstance(value, str):
+            numeric.append(name)
+        elif expands and _DATE_OR_PROSE.search(value):
+            return None
         else:
-            numbers[name] = as_number(value, name, number)
-    new = [name for name in numbers if name not in numeric]
-    room = max(LATE_DENSE - len(numeric), 0) if numeric else len(new)
-    late_text = [name for name in texts if name not in text]
-    return Record(columns.adding(new[:room], late_text), numbers, texts)
+            text.append(name)
+    if expands and columns.numeric:
+        room = 0 if columns.overflows else max(LATE_DENSE - len(columns.numeric), 0)
+        dense = [name for j, name in enumerate(numeric) if j < room or name in columns.names]
+        if len(dense) < len(numeric) and not columns.overflows:
+            columns = replace(columns, overflows=True)
+        numeric = dense
+    return columns.adding(numeric, text)
 
 
-def encode_record(record: Record, teaches: bool, encoder: Encoder) -> Rows:
-    """A record as one row, laid out as the same row of a table would be."""
-    columns = record.columns if teaches else encoder.columns or Columns("dict")
-    dense = np.array([[record.numbers.get(name, math.nan) for name in columns.numeric]])
-    if teaches:
-        encoder.adopt(columns, dense[0])
-    entries: list[tuple[int, float, Feature]] = [
-        (value_key(text, column_key(name)), 1.0, (name, text))
-        for name in sorted(record.texts.keys() & columns.text_places, key=columns.text.index)
-        for text in [record.texts[name]]
-    ]
-    flagged = [flag.column for flag in encoder.flags(dense, has_gaps=True)]
-    entries += [(column_key(name), 1.0, (name, FLAG)) for name in flagged]
-    entries += [
-        (column_key(name), number, (name, None))
-        for name, number in record.numbers.items()
-        if name not in columns.numeric_places
-    ]
-    dense = dense if encoder.flags_gaps else np.nan_to_num(dense)
-    if not entries:
-        return Rows(dense)
-    # Each entry goes in as a row of its own, so that a dropped one takes its value with it.
-    keys, values, features = zip(*entries, strict=True)
-    starts, slots, added = encoder.vocabulary.assign(
-        np.array([keys], np.int64), np.full(len(keys), teaches)
-    )
-    for entry in added:
-        encoder.name(*features[entry])
-    kept = np.array(values)[starts[1:] > starts[:-1]]
-    return Rows(dense, np.array([0, len(slots)]), slots, kept)
-
-
-class Shortcut:
-    """Moves a familiar dict into a standing row in about the time of one Python call.
-
-    Familiar means the keys of the example, and text values seen before. The caller must still
-    check that the numbers are finite.
-    """
-
-    def __init__(self, example: Mapping[Any, Any], encoder: Encoder, rows: Rows) -> None:
-        assert encoder.columns is not None
-        keys = {str(key): key for key in example}
-        self.rows, self._size = rows, len(example)
-        self._numbers = _getter([keys[name] for name in encoder.columns.numeric])
-        self._texts = _getter([keys[name] for name in encoder.columns.text])
-        self._slots: list[dict[str, int]] = [{} for _ in encoder.columns.text]
-        self._pack_numbers = _packer(rows.dense.data, f"{rows.dense.shape[1]}d")
-        self._pack_slots = _packer(rows.slots.data, f"{len(self._slots)}I")
-        self.remember(example, rows)
-
-    @staticmethod
-    def suits(row: Mapping[Any, Any], record: Record, encoder: Encoder, rows: Rows) -> bool:
-        """Whether a dict has every column, no other key, no gap and no unknown value."""
-        columns = encoder.columns or Columns("dict")
-        flags = sum(encoder.began_missing) if encoder.flags_gaps else 0
-        return (
-            record.numbers.keys() == columns.numeric_places.keys()
-            and record.texts.keys() == columns.text_places.keys()
-            and len(row) == len(record.numbers) + len(record.texts)
-            and len(rows.slots) == len(record.texts) + flags
-        )
-
-    def remember(self, row: Mapping[Any, Any], rows: Rows) -> None:
-        """Note the slots of a dict that ``suits``."""
-        for known, text, slot in zip(self._slots, self._texts(row), rows.slots, strict=False):
-            if len(known) >= _MOST_REMEMBERED:
-                known.clear()
-            if isinstance(text, str):
-                known[text] = int(slot)
-
-    def fill(self, row: Mapping[Any, Any]) -> bool:
-        """Copy a dict into ``rows`` if it is familiar."""
+def _numbers(values: list[Any], names: Any, rows: Any) -> Floats:
+    """``names`` and ``rows`` say where each value is from."""
+    if set(map(type, values)) <= {float, int, bool, type(None)}:
         try:
-            if len(row) != self._size or type(row) is not dict:
-                return False
-            self._pack_numbers(*self._numbers(row))
-            if self._slots:
-                self._pack_slots(*map(getitem, self._slots, self._texts(row)))
-        except (KeyError, TypeError, OverflowError, struct.error):
-            return False
-        return True
+            if not np.isinf(numbers := np.array(values, float)).any():
+                return numbers
+        except OverflowError:
+            pass  # the slow way names the place
+    return np.array(list(map(as_number, map(_single, values, names, rows), names, rows)), float)
 
 
-def _packer(buffer: memoryview, layout: str) -> Callable[..., None]:
-    return partial(struct.Struct(layout).pack_into, buffer, 0)
+def _keys(values: list[Any], name: str) -> list[int]:
+    try:
+        return list(map(Keys(name).__getitem__, values))
+    except TypeError:
+        for row, value in enumerate(values):
+            _single(value, name, row)
+        raise
 
 
-def _getter(keys: list[Any]) -> Callable[[Mapping[Any, Any]], tuple[Any, ...]]:
-    return itemgetter(*keys) if len(keys) > 1 else lambda row: tuple([row[key] for key in keys])
+def _is_single(value: Any) -> bool:
+    return isinstance(value, str) or not isinstance(value, Collection)
+
+
+def _single(value: Any, name: str, row: int) -> Any:
+    if not _is_single(value):
+        raise RowError(row, name, f"{quoted(value)} is neither a number nor text")
+    return value
+
+
+def _loose(rows: Sequence[Row], columns: Columns) -> Loose:
+    """The numbers that have no column. Text that has none is from a row that does not teach."""
+    settled = columns.settled
+    entries = [
+        (number, name, value)
+        for number, row in enumerate(rows)
+        for name, value in row.items()
+        if name not in settled and not isinstance(value, str)
+    ]
+    numbers, names, values = map(list, zip(*entries, strict=True)) if entries else ([], [], [])
+    starts = np.searchsorted(numbers, np.arange(len(rows) + 1))
+    keys = np.fromiter(map(column_key, names), np.int64, len(names))
+    return Loose(starts, keys, _numbers(values, names, numbers), lambda e: (names[e], None))

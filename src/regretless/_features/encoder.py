@@ -1,24 +1,21 @@
 """Turns blocks into rows, and remembers what each slot stands for."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from regretless._features.bins import NO_BIN, Bins
-from regretless._features.columns import Block, Columns
+from regretless._features.bins import Bins
+from regretless._features.columns import FLAG, Block, Columns, Feature
 from regretless._features.groups import Groups
-from regretless._features.hashing import NO_KEY, PADDING, column_key, combine
-from regretless._features.sources import FLAG, Source, cross, flatten, number_source
+from regretless._features.maker import Maker, Makings, make
+from regretless._features.values import as_text
 from regretless._features.vocabulary import NAMED, Vocabulary
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Arrays, Floats, Integers, Mask
 from regretless._rows import Rows, Shape
-
-#: A named slot's column, and its ``Source.label``.
-Feature = tuple[str, str | int | None]
 
 HASH_BITS = 20  # 64 MB for the pool
 _LONGEST_NAME = 200
@@ -43,13 +40,14 @@ class Encoder:
         self.vocabulary = Vocabulary(1 << (hash_bits or HASH_BITS))
         self.features: list[Feature] = []
         self.bins, self.groups = Bins(0, 0), Groups()
-        self._ones = np.ones(0)
+        self._ones, self._maker = np.ones(0), Maker()
+        self._made_for: tuple[Any, ...] = ()
 
     def shape(self, outputs: int) -> Shape:
         columns = self.columns or Columns("dict")
         if columns.matrix_width:
             return Shape(0, columns.matrix_width, outputs, columns.matrix_width, ranked=False)
-        slots, groups = self.vocabulary.capacity(), self.groups.capacity()
+        slots, groups = self.vocabulary.capacity(), self.groups.capacity
         return Shape(len(columns.numeric), slots, outputs, min(slots, NAMED), True, groups)
 
     def expect_outputs(self, outputs: int) -> None:
@@ -68,95 +66,89 @@ class Encoder:
             old, self.bins = self.bins, Bins(len(columns.numeric), columns.recipe.bins)
             self.bins.inherit(old)
 
-    def encode(self, block: Block, part: slice, teaches: Mask) -> Rows:
+    def maker(self) -> Maker:
+        """The one maker, brought up to date."""
+        maker, columns = self._maker, self.columns or Columns("dict")
+        flags = self.began_missing if self.flags_gaps and self.has_learnt else []
+        now = (columns, self.vocabulary, self.bins, self.groups, len(flags), self.is_fork)
+        if now != self._made_for:
+            maker.vocabulary, maker.bins, maker.groups = self.vocabulary, self.bins, self.groups
+            maker.began_missing, self._made_for = np.array(flags, bool), now
+            maker.zeroes_gaps, maker.splits_bins = not self.flags_gaps, not self.is_fork
+            maker.lay_out(columns)
+        return maker
+
+    def encode(self, block: Block, part: slice, teaches: Mask | None = None) -> Rows:
         """Some of a block's rows. Those that teach may add to the vocabulary."""
+        return self.trace(block, part, teaches, keeps_sources=False)[0]
+
+    def trace(
+        self, block: Block, part: slice, teaches: Mask | None, keeps_sources: bool
+    ) -> tuple[Rows, Integers | None]:
+        """``encode``, and if asked each entry's source, as ``Maker`` numbers them."""
+        columns, loose, ends = block.columns, block.loose, slice(part.start, part.stop + 1)
         if (matrix := block.matrix) is not None:
-            starts = matrix.starts[part.start : part.stop + 1]
-            return Rows(block.dense[part], starts, matrix.slots, matrix.values)
-        sources = self.sources(block, part, teaches)
-        if any(source.values is not None or source.starts is not None for source in sources):
-            return self._rows(block, part, teaches, *self.assign(sources, teaches)[:3])
-        if not sources:
-            return self._rows(block, part, teaches)
-        # The usual case, in which every entry is a 1, needs no flattening.
-        only_text = len(sources) == len(block.keys)
-        keys = block.keys[:, part] if only_text else [source.keys for source in sources]
-        starts, slots, added = self.vocabulary.assign(np.ascontiguousarray(keys), teaches)
-        for number, row in zip(*np.divmod(added, len(teaches)), strict=True):
-            self._name(sources[number], row)
-        return self._rows(block, part, teaches, starts, slots, self._unit_values(len(slots)))
+            return Rows(block.dense[part], matrix.starts[ends], matrix.slots, matrix.values), None
+        rows, sources = Rows(block.dense[part]), None
+        flags = self.flags_gaps and (block.has_gaps or any(self.began_missing))
+        width = len(block.keys) + len(columns.pairs) + bool(columns.recipe.by)
+        width += len(columns.numeric) * (flags + bool(columns.recipe.bins))
+        if width or loose:
+            room = len(rows) * width + (int(np.ptp(loose.starts[ends])) if loose else 0) + 1
+            teaches = np.zeros(len(rows), bool) if teaches is None else np.array(teaches)
+            makings = Makings(rows, teaches, np.ascontiguousarray(block.keys))
+            if keeps_sources:
+                sources = makings.sources = np.empty(room, np.int64)
+            self._make(block, part, makings, room)
+        if block.has_gaps and not self.flags_gaps:
+            rows.dense = np.nan_to_num(rows.dense)
+        return rows, sources
 
-    def _rows(self, block: Block, part: slice, teaches: Mask, *tail: Any) -> Rows:
-        dense = block.dense[part]
-        rows = Rows(
-            np.nan_to_num(dense) if block.has_gaps and not self.flags_gaps else dense, *tail
-        )
+    def _make(self, block: Block, part: slice, makings: Makings, room: int) -> None:
+        # Rows that do not teach leave all as it was, so that threads can predict at once.
+        maker = self.maker() if makings.teaches.any() else self.maker().twin()
+        rows, loose = makings.rows, block.loose
+        makings.first, makings.has_values = part.start, bool(loose) or maker.crosses_numbers()
+        rows.slots = np.empty(room, np.uint32)
+        rows.values = np.empty(room) if makings.has_values else self._unit_values(room)
         if block.group_keys is not None:
-            rows.groups = self.groups.assign(block.group_keys[part], teaches)
-        return rows
+            makings.group_keys, rows.groups = block.group_keys, np.empty(len(rows), np.int64)
+        if loose:
+            makings.loose_starts = loose.starts[part.start : part.stop + 1]
+            makings.loose_keys, makings.loose_values = loose.keys, loose.values
+        while make(maker, makings) < 0:
+            self.groups.grow()
+        rows.slots, rows.values = rows.slots[: rows.starts[-1]], rows.values[: rows.starts[-1]]
+        self.name_news([*block.texts, block.groups], part.start, loose.feature if loose else None)
 
-    def assign(
-        self, sources: list[Source], teaches: Mask
-    ) -> tuple[Integers, Any, Floats, Integers]:
-        """A tail's starts, slots and values, and the source of each entry."""
-        flat = flatten(sources, len(teaches))
-        # Each entry goes in as a row of its own, so that a dropped one takes its value with it.
-        entry_teaches = np.repeat(teaches, np.diff(flat.starts))
-        kept_before, slots, added = self.vocabulary.assign(flat.keys[None], entry_teaches)
-        for entry in added:
-            self._name(sources[flat.sources[entry]], flat.places[entry])
-        kept = kept_before[1:] > kept_before[:-1]
-        return kept_before[flat.starts], slots, flat.values[kept], flat.sources[kept]
+    def name_news(self, texts: Sequence[Any], first: int, loose: Any) -> None:
+        """Name the slots that the maker has just added.
 
-    def sources(self, block: Block, part: slice, teaches: Mask) -> list[Source]:
-        columns, dense = block.columns, block.dense[part]
+        ``texts`` are the categories and then ``by``, from row ``first`` on, and ``loose`` is
+        ``Loose.feature``.
+        """
+        maker, operands = self._maker, len(self._maker.operands)
 
-        def text_at(texts: Any, entry: int) -> str:
-            return str(texts[part.start + entry])
+        def label(operand: int, row: int, number: int) -> str | int | None:
+            if operand < maker.categories or operand == operands - 1:
+                return as_text(texts[operand if operand < maker.categories else -1][first + row])
+            return number if len(self.bins.edges) else None
 
-        named = zip(columns.categories, block.keys, block.texts, strict=True)
-        sources = [Source(name, keys[part], partial(text_at, texts)) for name, keys, texts in named]
-        if columns.recipe.bins:
-            bins = self.bins.assign(dense, teaches & (not self.is_fork))
-            for name, numbers in zip(columns.numeric, bins, strict=True):
-                salt = np.full(len(numbers), column_key(name))
-                sources.append(Source(name, combine(salt, numbers - NO_BIN), numbers.item))
-        if columns.pairs:
-            operands = {
-                name: number_source(name, dense[:, j]) for j, name in enumerate(columns.numeric)
-            } | {source.column: source for source in sources}
-            if (by := columns.recipe.by) and block.group_keys is not None:
-                operands[by] = Source(by, block.group_keys[part], partial(text_at, block.groups))
-            sources += [
-                cross(operands[first], operands[second])
-                for first, second in columns.pairs
-                if first in operands and second in operands  # not while one has shown only gaps
-            ]
-        for name, words in zip(columns.words, block.words, strict=True):
-            starts = words.starts[part.start : part.stop + 1]
-            sources.append(Source(name, words.keys, words.texts.__getitem__, starts=starts))
-        return sources + self.flags(dense, block.has_gaps)
-
-    def flags(self, dense: NDArray[Any], has_gaps: bool) -> list[Source]:
-        """The gap flags that are on in some row."""
-        if not (self.flags_gaps and self.has_learnt and (has_gaps or any(self.began_missing))):
-            return []
-        assert self.columns is not None
-        on = np.isnan(dense) != np.array(self.began_missing, bool)
-        return [
-            Source(name, np.where(on[:, j], column_key(name), NO_KEY), lambda _: FLAG)
-            for j in np.flatnonzero(on.any(axis=0))
-            for name in [self.columns.numeric[j]]
-        ]
-
-    def _name(self, source: Source, entry: int) -> None:
-        label = source.label(int(entry))
-        self.name(source.column, label)
-
-    def name(self, column: str, label: str | int | None) -> None:
-        """Say what the next named slot stands for."""
-        label = label.strip(PADDING)[:_LONGEST_NAME] if isinstance(label, str) else label
-        self.features.append((column, label))
+        for source, row, *bins in maker.news[len(self.features) : self.vocabulary.count].tolist():
+            if source < operands:
+                name, text = maker.names[source], label(source, row, bins[0])
+            elif source < maker.first_flag:
+                pair = maker.pairs[source - operands].tolist()
+                parts = [p for p in map(label, pair, [row] * 2, bins) if p is not None]
+                text = "*".join(f"bin {p}" if isinstance(p, int) else p for p in parts) or None
+                name = maker.names[source]
+            elif source < maker.first_loose:
+                name, text = maker.names[source], FLAG
+            else:
+                name, text = loose(source - maker.first_loose)
+            self.features.append(
+                (str(name), text[:_LONGEST_NAME] if isinstance(text, str) else text)
+            )
 
     def _unit_values(self, count: int) -> Floats:
         if len(self._ones) < count:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from regretless._features import hashing
-from regretless._features.columns import CALENDAR, Words
+from regretless._features.columns import CALENDAR, Loose
 from regretless._features.dates import infer_format, parse_dates
 from regretless._features.numbers import trimmed
 from regretless._ground.errors import RowError
@@ -52,11 +52,13 @@ def is_prose(column: pl.Series) -> bool:
     )
 
 
-def split_words(column: pl.Series, name: str) -> Words:
+def split_words(column: pl.Series, name: str, place: int) -> Loose:
     """Each row's distinct words, in lower case."""
     lists = trimmed(column).str.to_lowercase().str.extract_all(r"\w+")
     lists = lists.list.unique(maintain_order=True).fill_null([])
     words = lists.filter(lists.list.len() > 0).explode().drop_nulls()
     keys = np.empty(len(words), np.int64)
     hashing.fill_keys(words, hashing.column_key(name), keys)
-    return Words(np.concatenate([[0], lists.list.len().to_numpy().cumsum(dtype=int)]), keys, words)
+    starts = np.concatenate([[0], lists.list.len().to_numpy().cumsum(dtype=int)])
+    ones = np.ones(len(keys))
+    return Loose(starts, keys, ones, lambda entry: (name, words[entry]), np.full(len(keys), place))

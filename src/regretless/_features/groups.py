@@ -7,15 +7,73 @@ import numpy as np
 from regretless._features.columns import match_names
 from regretless._features.hashing import NO_KEY, column_key, fill_keys
 from regretless._ground.errors import InputError
-from regretless._ground.struct import Integers, Mask
+from regretless._ground.jit import kernel
+from regretless._ground.struct import Integers, Struct
 
 MOST_GROUPS = 1_000_000
-UNSEEN = -1
+UNSEEN, NO_ROOM = -1, -2
+
+
+class Groups(Struct):
+    """An open-addressing table of the keys' hashes, numbered in order of appearance."""
+
+    _count: int
+    _keys: Integers
+    _table: Integers  # a number plus 1
+
+    def __init__(self, keys: Integers | None = None) -> None:
+        self._hold(np.empty(0, np.int64) if keys is None else keys, 0)
+
+    def _hold(self, keys: Integers, spare: int) -> None:
+        self.capacity = 1 << max(len(keys) + spare - 1, 15).bit_length()
+        self._count, self._keys = 0, np.empty(min(self.capacity, MOST_GROUPS), np.int64)
+        self._table = np.zeros(2 * self.capacity, np.int64)
+        if len(keys):
+            _number(self, np.array(keys), True, np.empty(len(keys), np.int64))
+        if self._count < len(keys):
+            raise InputError("its keys repeat, or are too many")
+
+    @property
+    def keys(self) -> Integers:
+        return self._keys[: self._count]
+
+    def grow(self) -> None:
+        self._hold(self.keys, 1)
+
+    def number(self, key: int, adds: bool) -> int:
+        """A blank key has no group."""
+        table, mask = self._table, len(self._table) - 1
+        place = (key >> 1) & mask
+        while table[place] and self._keys[table[place] - 1] != key:
+            place = (place + 1) & mask
+        if not table[place] and adds and key != NO_KEY:
+            if self._count == len(self._keys):
+                return NO_ROOM
+            self._keys[self._count] = key
+            self._count = table[place] = self._count + 1
+        return table[place] - 1
+
+    def find(self, keys: Integers) -> Integers:
+        numbers = np.empty(len(keys), np.int64)
+        _number(self, np.array(keys), False, numbers)
+        return numbers
+
+    def require_room(self, keys: Integers) -> None:
+        if self._count + len(keys) > MOST_GROUPS:
+            count = self._count + len(np.unique(keys[self.find(keys) == UNSEEN]))
+            if count > MOST_GROUPS:
+                raise InputError(f"by would have {count:,} keys, and the limit is {MOST_GROUPS:,}")
+
+
+@kernel
+def _number(groups: Groups, keys: Integers, adds: bool, numbers: Integers) -> None:
+    for i in range(len(keys)):
+        numbers[i] = groups.number(keys[i], adds)
 
 
 def owners(keys: Integers, shards: int) -> Integers:
-    """The shard that has each key to itself."""
-    return (keys >> 1) % shards
+    """The shard that has each key to itself. The table uses a key's low bits, and this its high."""
+    return (keys >> 32) % shards
 
 
 def owned_rows(table: Any, by: str, shard: int, shards: int) -> Integers:
@@ -25,43 +83,3 @@ def owned_rows(table: Any, by: str, shard: int, shards: int) -> Integers:
     keys = np.empty(len(table), np.int64)
     fill_keys(as_text_column(table[match_names([by], table.columns)[by]]), column_key(by), keys)
     return np.flatnonzero(owners(keys, shards) == shard)
-
-
-class Groups:
-    def __init__(self, keys: Integers | None = None) -> None:
-        #: The hashes of the keys seen, in order of appearance.
-        self.keys = np.empty(0, np.int64) if keys is None else keys
-        if len(np.unique(self.keys)) < len(self.keys):
-            raise InputError("its keys repeat")
-
-    def capacity(self) -> int:
-        return 1 << max(len(self.keys) - 1, 15).bit_length()
-
-    def find(self, keys: Integers) -> Integers:
-        import polars as pl  # keys come only from tables, so it is loaded already
-
-        numbers = np.arange(len(self.keys))
-        return (
-            pl.Series(keys)
-            .replace_strict(self.keys, numbers, default=UNSEEN)
-            .to_numpy(writable=True)
-        )
-
-    def require_room(self, keys: Integers) -> None:
-        if len(self.keys) + len(keys) > MOST_GROUPS:
-            count = len(self.keys) + len(np.unique(keys[self.find(keys) == UNSEEN]))
-            if count > MOST_GROUPS:
-                raise InputError(f"by would have {count:,} keys, and the limit is {MOST_GROUPS:,}")
-
-    def assign(self, keys: Integers, teaches: Mask) -> Integers:
-        """Each row's group. Only rows that teach add one, and a blank key has none."""
-        import polars as pl
-
-        numbers = self.find(keys)
-        new = keys[(numbers == UNSEEN) & teaches & (keys != NO_KEY)]
-        if not len(new):
-            return numbers
-        self.keys = np.concatenate(
-            [self.keys, pl.Series(new).unique(maintain_order=True).to_numpy()]
-        )
-        return self.find(keys)

@@ -1,12 +1,13 @@
 """The 64-bit key of a text value. Saved models depend on it: see docs/model-format.md."""
 
+from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from regretless._ground.jit import helper, kernel
-from regretless._ground.lanes import word_at
+from regretless._ground.jit import entry_point, helper, kernel
+from regretless._ground.lanes import address_of, word_at
 from regretless._ground.struct import Integers
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ NO_KEY = 0
 
 _MULTIPLIER = 0x2545F4914F6CDD1D
 _GAP_BITS = 10
+_GAP_DIGESTS = np.zeros(1 << _GAP_BITS, np.int64)
+_PADDING = bytes(8)
 
 
 @helper
@@ -42,14 +45,14 @@ def _digest(address: int, size: int) -> int:
 
 
 @helper
-def _key(digest: int, salt: int, gaps: Integers) -> int:
-    is_gap = gaps[digest & (len(gaps) - 1)] == digest
+def _key(digest: int, salt: int, gaps: int) -> int:
+    is_gap = word_at(gaps + 8 * (digest & (1 << _GAP_BITS) - 1)) == digest
     return NO_KEY if is_gap else _mix(digest, salt) | 1
 
 
 @kernel
 def _hash_views(
-    views: int, validity: int, offset: int, buffers: Integers, salt: int, gaps: Integers,
+    views: int, validity: int, offset: int, buffers: Integers, salt: int, gaps: int,
     keys: Integers,
 ) -> bool:  # fmt: skip
     """Key each string of an Arrow string-view array. Returns whether any may need trimming.
@@ -82,30 +85,35 @@ def _bit(validity: int, row: int) -> int:
 
 
 @kernel
-def _hash_bytes(address: int, size: int, salt: int, gaps: Integers) -> int:
-    digest = _digest(address, size)
-    return _key(digest, salt, gaps) if len(gaps) else digest
+def _hash_bytes(padded: bytes, salt: int, gaps: int) -> int:
+    """``gaps`` is the address of their table, or 0 for the bare digest."""
+    digest = _digest(address_of(padded), len(padded) - 8)
+    return _key(digest, salt, gaps) if gaps else digest
 
 
-def _hash_text(text: str, salt: int, gaps: Integers) -> int:
-    padded = np.frombuffer(text.encode(errors="surrogatepass") + bytes(8), np.uint8)
-    return _hash_bytes(padded.ctypes.data, len(padded) - 8, salt, gaps)
+@cache
+def _hasher() -> Callable[[bytes, int, int], int]:
+    return entry_point(_hash_bytes, b"", 0, 0)
+
+
+def _hash_text(text: str, salt: int, gaps: int) -> int:
+    return _hasher()(text.encode(errors="surrogatepass") + _PADDING, salt, gaps)
 
 
 @lru_cache(maxsize=1 << 16)
 def column_key(name: str) -> int:
     """A column's own key, which also salts its values."""
-    return _hash_text(name, 0, np.zeros(0, np.int64)) | 1
+    return _hash_text(name, 0, 0) | 1
 
 
 @cache
-def _gap_table() -> Integers:
-    """The gap spellings' digests, each at its low bits, where no two of them meet."""
-    table = np.zeros(1 << _GAP_BITS, np.int64)
+def _gap_table() -> int:
+    """The address of the gap spellings' digests, each at its low bits, where no two meet."""
+    table = _GAP_DIGESTS
     for spelling in GAP_SPELLINGS:
-        digest = _hash_text(spelling, 0, table[:0])
+        digest = _hash_text(spelling, 0, 0)
         table[digest & (len(table) - 1)] = digest
-    return table
+    return table.ctypes.data
 
 
 def value_key(text: str, salt: int) -> int:
@@ -133,15 +141,7 @@ def _fill(column: "pl.Series", salt: int, keys: Integers) -> bool:
     return padded
 
 
-def combine(first: Integers, second: Integers) -> Integers:
-    """The keys of pairs of values. A pair with a gap in it is a gap."""
-    keys = np.empty(len(first), np.int64)
-    _combine(np.ascontiguousarray(first), np.ascontiguousarray(second), keys)
-    return keys
-
-
-@kernel
-def _combine(first: Integers, second: Integers, keys: Integers) -> None:
-    for i in range(len(keys)):
-        is_gap = (first[i] == NO_KEY) | (second[i] == NO_KEY)
-        keys[i] = NO_KEY if is_gap else _mix(_mix(first[i], 0), second[i]) | 1
+@helper
+def pair_key(first: int, second: int) -> int:
+    """The key of a pair of values. A pair with a gap in it is a gap."""
+    return NO_KEY if (first == NO_KEY) | (second == NO_KEY) else _mix(_mix(first, 0), second) | 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless._features.columns import MOST_SPARSE_COLUMNS, Block, Columns
+from regretless._features.columns import MOST_SPARSE_COLUMNS, Block, Columns, Loose
 from regretless._features.encoder import Encoder
 from regretless._ground.struct import Floats, Integers, Mask, Slots
 from regretless._rows import Rows
@@ -32,9 +32,13 @@ class Entries(NamedTuple):
         return Entries(starts, self.keys[kept], self.values[kept], renamed)
 
     def block(self, encoder: Encoder, teaches: Mask) -> Block:
-        """Rows that teach may widen the model or add to its vocabulary; others lose what is new."""
-        route = self._by_number if self.name is None else self._by_name
-        columns, before, slots = route(encoder, teaches)
+        """Rows that teach may widen a model of numbered columns; others lose what is new."""
+        if (name := self.name) is not None:
+            loose = Loose(self.starts, self.keys, self.values, lambda entry: (name(entry), None))
+            return Block(
+                encoder.columns or Columns("dict"), np.empty((len(teaches), 0)), loose=loose
+            )
+        columns, before, slots = self._by_number(encoder, teaches)
         starts, values = self.starts, self.values
         if len(slots) < len(values):
             starts, values = before[starts], values[np.diff(before) > 0]
@@ -53,12 +57,3 @@ class Entries(NamedTuple):
             return columns, self.starts[:0], self.keys.astype(np.uint32)
         known = self.keys < width
         return columns, np.concatenate([[0], known.cumsum()]), self.keys[known].astype(np.uint32)
-
-    def _by_name(self, encoder: Encoder, teaches: Mask) -> tuple[Columns, Integers, Slots]:
-        assert self.name is not None
-        each = np.ones(len(self.keys), bool)
-        each = each if teaches.all() else np.repeat(teaches, np.diff(self.starts))
-        before, slots, added = encoder.vocabulary.assign(self.keys[None], each)
-        for entry in added:
-            encoder.name(self.name(entry), None)
-        return encoder.columns or Columns("dict"), before, slots

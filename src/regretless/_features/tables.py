@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from regretless._features import expansion, hashing
 from regretless._features.arrays import array_block, require_width
 from regretless._features.columns import (
-    CALENDAR,
     Block,
     Columns,
+    Loose,
     find_gaps,
     match_names,
     require_distinct,
+    start_columns,
 )
 from regretless._features.numbers import to_numbers
 from regretless._features.recipe import Recipe
@@ -90,9 +91,11 @@ def table_block(
     present = {column.name: column for column in frame}
     matches = match_names(columns.required, list(present))
     found = {name: present[own] for name, own in matches.items()}
+    used = {column.name for column in found.values()}
+    others = {name: column for name, column in present.items() if name not in used}
+    loose = {n: c for n, c in others.items() if is_numeric(c.dtype)} if columns.overflows else {}
     if learning:
-        used = {column.name for column in found.values()}
-        found |= {name: column for name, column in present.items() if name not in used}
+        found |= {name: column for name, column in others.items() if name not in loose}
         extra = found.keys() - set(columns.names)
         if extra and columns.source != "dict" and not is_open:
             raise InputError(f"the model was learnt without the column {quoted(min(extra))}")
@@ -104,7 +107,10 @@ def table_block(
         texts += expansion.calendar(times[name], form)
     keys = _keys(columns.categories, texts, len(frame))
     block = Block(columns, dense, find_gaps(dense, columns.numeric), keys, texts)
-    block.words = [expansion.split_words(as_text_column(found[n]), n) for n in columns.words]
+    block.loose = _loose_numbers(loose, len(frame)) if loose else None
+    for place, name in reversed(list(enumerate(columns.words))):
+        words = expansion.split_words(as_text_column(found[name]), name, place)
+        block.loose = words.beside(block.loose)
     if (by := columns.recipe.by) is not None:
         block.groups = as_text_column(found[by])
         block.group_keys = _keys([by], [block.groups], len(frame))[0]
@@ -118,13 +124,14 @@ def table_block(
     return block
 
 
-def start_columns(source: Any, names: Sequence[str], recipe: Recipe) -> Columns:
-    """A new model's columns, with the recipe's names matched to them."""
-    if source == "dict":  # a key may come later
-        names = list(dict.fromkeys([*names, *(n for n in recipe.mentioned() if "." not in n)]))
-    parts = {part for parts in CALENDAR.values() for part in parts}
-    whole = [n for n in recipe.mentioned() if n in names or n.rpartition(".")[2] not in parts]
-    return Columns(source, tuple(names), recipe=recipe.resolved(match_names(whole, names)))
+def _loose_numbers(columns: dict[str, pl.Series], rows: int) -> Loose:
+    names = list(columns)
+    table = _stack([_as_numbers(column) for column in columns.values()], rows)
+    find_gaps(table, names)
+    at, places = np.nonzero(np.abs(table) > 0)
+    keys = np.array(list(map(hashing.column_key, names)), np.int64)[places]
+    starts = np.searchsorted(at, np.arange(rows + 1))
+    return Loose(starts, keys, table[at, places], lambda entry: (names[places[entry]], None))
 
 
 def _keys(names: Sequence[str], texts: list[pl.Series], rows: int) -> NDArray[np.int64]:

@@ -1,12 +1,16 @@
 """Single Python values, as dicts and columns of objects hold them."""
 
 import math
+from collections.abc import Callable, Collection
+from functools import partial
 from numbers import Real
 from typing import Any
 
 from regretless._features.columns import not_finite
-from regretless._features.hashing import GAP_SPELLINGS, PADDING
+from regretless._features.hashing import GAP_SPELLINGS, NO_KEY, PADDING, column_key, value_key
 from regretless._ground.errors import RowError, quoted
+
+_MOST_REMEMBERED = 50_000
 
 
 def is_gap(value: object) -> bool:
@@ -21,6 +25,34 @@ def as_text(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return str(value).removesuffix(".0") if isinstance(value, Real) else str(value).strip(PADDING)
+
+
+class Remembered(dict[Any, int]):
+    """A function's results, kept so that asking again is a plain lookup."""
+
+    def __init__(self, function: Callable[[Any], int]) -> None:
+        self._function = function
+
+    def __missing__(self, value: Any) -> int:
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        self[value] = result = self._function(value)
+        return result
+
+
+class Keys(Remembered):
+    """The keys of one text column's values."""
+
+    def __init__(self, column: str) -> None:
+        super().__init__(partial(key_of, column_key(column)))
+
+
+def key_of(salt: int, value: Any) -> int:
+    if isinstance(value, str):
+        return value_key(value, salt)
+    if isinstance(value, Collection):
+        raise TypeError(value)
+    return NO_KEY if is_gap(value) else value_key(as_text(value), salt)
 
 
 def as_number(value: Any, column: str, row: int) -> float:

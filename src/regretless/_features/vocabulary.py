@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from regretless._features.hashing import NO_KEY
 from regretless._ground import lanes
 from regretless._ground.jit import helper, kernel
-from regretless._ground.struct import Integers, Mask, Slots, Struct
+from regretless._ground.struct import Integers, Struct
 
 #: Features with a slot and a name of their own. Few enough that looking one up stays in the cache.
 NAMED = 4096
-_SPARSENESS = 8  # places per key; nearly every probe is then the first
+_PLACES = 8 * NAMED  # nearly every probe is then the first
 
 
 class Vocabulary(Struct):
@@ -21,31 +20,40 @@ class Vocabulary(Struct):
     #: Slots for the features after those.
     hashed: int
     _table: Integers  # a key, with its slot in place of its low bits
-    _sources: Integers  # per slot, where in the last call its key stood
 
     def __init__(self, hashed: int) -> None:
         self.room, self.hashed, self.keys = NAMED, hashed, np.zeros(NAMED, np.int64)
-        self._table = np.zeros(NAMED * _SPARSENESS + 1, np.int64)
-        self._sources = np.zeros(NAMED, np.int64)
+        self._table = np.zeros(_PLACES, np.int64)
 
-    def assign(self, keys: Integers, teaches: Mask) -> tuple[Integers, Slots, Integers]:
-        """Slots for a (columns, rows) array of keys.
+    def place(self, key: int) -> int:
+        """Where a key is in the table, or would go."""
+        table, place, tag = self._table, (key >> 1) & (_PLACES - 2), (key & -NAMED) | NAMED
+        while min(_clash(table[place], tag), _clash(table[place + 1], tag)):
+            place = (place + 2) & (_PLACES - 2)
+        return place + (_clash(table[place], tag) != 0)
 
-        Only rows that teach can add a key; in other rows an unknown key is dropped, until the
-        table is full. Returns the rows' starts, their slots, and the flat index in ``keys`` of
-        each key that was added.
-        """
-        before, (columns, rows) = self.count, keys.shape
-        starts, slots = np.empty(rows + 1, np.int64), np.empty(columns * rows + 1, np.uint32)
-        _assign(self, keys, teaches, starts, slots)
-        return starts, slots[: starts[-1]], self._sources[before : self.count]
+    def expect(self, key: int) -> None:
+        lanes.prefetch(self._table, ((key >> 1) & (_PLACES - 2),))
 
-    def find(self, keys: Integers) -> Integers:
+    def slot(self, key: int) -> int:
+        """-1 for an unknown key while there is room. Being known is a coin toss, so no branch."""
+        entry = self._table[self.place(key)]
+        spare = NAMED + ((((key >> 32) & 0xFFFFFFFF) * self.hashed) >> 32)
+        spare |= -int(self.count < self.room)
+        return spare ^ ((spare ^ (entry & (NAMED - 1))) & -int(entry != 0))
+
+    def add(self, key: int) -> int:
+        slot = self.count
+        self._table[self.place(key)], self.keys[slot] = (key & -NAMED) | NAMED | slot, key
+        self.count += 1
+        return slot
+
+    def find(self, keys: Integers, adds: bool = False) -> Integers:
         """Each key's slot, or -1 if it has none yet."""
-        starts, slots, _ = self.assign(keys[None], np.zeros(len(keys), bool))
-        found = np.full(len(keys), -1)
-        found[starts[1:] > starts[:-1]] = slots
-        return found
+        slots = np.empty(len(keys), np.int64)
+        if len(keys):
+            _find(self, np.array(keys), adds, slots)
+        return slots
 
     @property
     def is_full(self) -> bool:
@@ -61,41 +69,15 @@ class Vocabulary(Struct):
         """Fill the table again from ``keys``, as after loading."""
         keys, self.count = self.keys[: max(self.count, 0)].copy(), 0
         self.room = min(max(self.room, 0), NAMED)
-        if len(keys):
-            self.assign(keys[None], np.ones(len(keys), bool))
+        self.find(keys, adds=True)
 
 
 @kernel
-def _assign(
-    vocabulary: Vocabulary, keys: Integers, teaches: Mask, starts: Integers, slots: Slots
-) -> None:
-    table, hashed, count, filled = vocabulary._table, vocabulary.hashed, vocabulary.count, 0
-    mask, room = len(table) - 2, vocabulary.room
-    # On skewed data, whether a key is known is a coin toss, so the usual path has no branch on it.
-    for i in range(keys.shape[1]):
-        starts[i], upcoming = filled, min(i + 1, keys.shape[1] - 1)
-        for column in range(keys.shape[0]):
-            key = keys[column, i]
-            place = (key >> 1) & mask
-            tag = (key & -NAMED) | NAMED
-            lanes.prefetch(table, ((keys[column, upcoming] >> 1) & mask,))
-            while min(_clash(table[place], tag), _clash(table[place + 1], tag)):
-                place = (place + 2) & mask
-            place += _clash(table[place], tag) != 0
-            known = table[place] != 0
-            if (count < room) & (not known) & (key != NO_KEY):
-                if not teaches[i]:
-                    continue
-                table[place], vocabulary.keys[count] = tag | count, key
-                vocabulary._sources[count] = column * keys.shape[1] + i
-                count, known = count + 1, True
-            spare = NAMED + ((((key >> 32) & 0xFFFFFFFF) * hashed) >> 32)
-            slots[np.uint64(filled)] = spare ^ (
-                (spare ^ (table[place] & (NAMED - 1))) & -int(known)
-            )
-            filled += key != NO_KEY
-    starts[keys.shape[1]] = filled
-    vocabulary.count = count
+def _find(vocabulary: Vocabulary, keys: Integers, adds: bool, slots: Integers) -> None:
+    for i in range(len(keys)):
+        slots[i] = vocabulary.slot(keys[i])
+        if slots[i] < 0 and adds:
+            slots[i] = vocabulary.add(keys[i])
 
 
 @helper

@@ -68,10 +68,16 @@ def sums_in_any_order(function: Function) -> Function:
     return function
 
 
+def entry_point(function: Callable[..., Any], *examples: object) -> Callable[..., Any]:
+    """A kernel for arguments of just these types, which skips Numba's dispatch on them."""
+    signature = tuple(getattr(own, "_numba_type_", None) or numba.typeof(own) for own in examples)
+    compiled = cast(Any, function).overloads.get(signature)
+    return compiled.entry_point if compiled else cast(Any, function).compile(signature)
+
+
 def bind(function: Callable[..., Any], *arguments: object) -> Callable[[], Any]:
-    """A kernel with its arguments fixed, which skips Numba's dispatch on their types."""
-    signature = tuple(numba.typeof(argument) for argument in arguments)
-    return partial(cast(Any, function).compile(signature), *arguments)
+    """An ``entry_point`` with its arguments fixed."""
+    return partial(entry_point(function, *arguments), *arguments)
 
 
 class _KernelLibrary(codegen.JITCodeLibrary):

@@ -135,3 +135,14 @@ def word_at(_typing: Any, address: Any) -> Any:
         return builder.load(builder.inttoptr(values[0], ir.IntType(64).as_pointer()), align=1)
 
     return types.int64(types.int64), lower
+
+
+@intrinsic
+def address_of(_typing: Any, buffer: Any) -> Any:
+    """Where some bytes start."""
+
+    def lower(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        data = context.make_array(buffer)(context, builder, values[0]).data
+        return builder.ptrtoint(data, ir.IntType(64))
+
+    return types.int64(buffer), lower

@@ -52,7 +52,10 @@ def element(context: Any, builder: Any, signature: Any, values: Any, check: bool
 @lower_builtin(operator.getitem, Span, types.BaseTuple)
 def _get(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     value = builder.load(element(context, builder, signature, values))
-    return tagged(builder, value, signature.args[0].field)
+    span = signature.args[0]
+    return context.data_model_manager[span.dtype].from_data(
+        builder, tagged(builder, value, span.field)
+    )
 
 
 @lower_builtin(operator.setitem, Span, types.Integer, types.Any)
@@ -60,4 +63,5 @@ def _get(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def _set(context: Any, builder: Any, signature: Any, values: Any) -> None:
     span, _, given = signature.args
     value = context.cast(builder, values[2], given, span.dtype)
+    value = context.get_value_as_data(builder, span.dtype, value)
     tagged(builder, builder.store(value, element(context, builder, signature, values)), span.field)

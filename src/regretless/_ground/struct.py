@@ -91,6 +91,13 @@ class Struct:
             child = self.__dict__["_parts"][name] = _as_struct(value)
             self._words[offset] = child.address
 
+    def alike(self) -> Self:
+        """A struct with the same numbers, which shares this one's arrays and children."""
+        twin = type(self).__new__(type(self))
+        twin._words[:] = self._words
+        twin.__dict__.update(self.__dict__ | twin.__dict__, _parts=dict(self.__dict__["_parts"]))
+        return twin
+
     def __reduce__(self) -> Any:
         raise TypeError("a struct holds addresses; copy it with state() and restore()")
 

@@ -1,8 +1,11 @@
 """Each row's steady score, split among the columns that it came from."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from regretless._features.columns import MOST_COLUMNS, Block, Columns
+from regretless._features.dicts import LATE_DENSE
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Floats, Integers
 from regretless._jobs.supervised import Supervised
@@ -12,56 +15,64 @@ BASE = "(base)"
 _MOST_CELLS = 1 << 28
 
 
-def explained_names(model: Supervised) -> list[str]:
-    columns = model.encoder.columns or Columns("dict")
-    if columns.matrix_width > MOST_COLUMNS or model.source.get("format") == "vw":
-        raise InputError("explain gives a column for each feature, and this model has too many")
-    required = set(columns.required)
-    names = [BASE, *(name for name in columns.names if name in required)]
-    names += (f"{first}*{second}" for first, second in columns.pairs)
-    return [*names, *map(str, range(columns.matrix_width))]
-
-
-def explain(model: Supervised, block: Block, outputs: Integers) -> tuple[list[str], Floats]:
-    """Names, and (rows, names) shares that add up to each row's score for its one output.
+class Explainer:
+    """Splits the scores of a model as it stands.
 
     A share is measured from the column's mean share over the rows learnt. Bins, words, gap flags
     and the parts of a date count toward their column; a cross is a column of its own.
     """
-    if len(block) * block.columns.width > _MOST_CELLS:
-        raise InputError(f"an explanation may have {_MOST_CELLS:,} cells. Explain fewer rows")
-    columns, encoder, learner = block.columns, model.encoder, model.stream.learner
-    whole, quiet = slice(0, len(block)), np.zeros(len(block), bool)
-    rows, head = encoder.encode(block, whole, quiet), learner.head_model()
-    names = explained_names(model)
-    places = {name: place for place, name in enumerate(names)}
-    places |= {part: places[name] for part, name in columns.calendar.items()}
-    numeric = [places[name] for name in columns.numeric]
 
-    shares = np.zeros((len(block), len(names)))
-    shares[:, 0] = head.at_centre[outputs]
-    shares[:, numeric] = np.nan_to_num(rows.dense - head.centre) * head.dense_weights.T[outputs]
-    if (own := learner.group_shares(rows)) is not None and columns.recipe.by is not None:
-        keyed = [places[columns.recipe.by], *numeric][: own.shape[1]]
-        shares[:, keyed] += own[np.arange(len(block)), :, outputs]
+    def __init__(self, model: Supervised) -> None:
+        columns = model.encoder.columns or Columns("dict")
+        if columns.matrix_width > MOST_COLUMNS or model.source.get("format") == "vw":
+            raise InputError("explain gives a column for each feature, and this model has too many")
+        if columns.overflows:
+            raise InputError(f"explain does not cover dicts with over {LATE_DENSE} numeric keys")
+        self.names = [BASE, *(name for name in columns.names if name in columns.settled)]
+        self.names += (f"{first}*{second}" for first, second in columns.pairs)
+        self.names += map(str, range(columns.matrix_width))
+        places = {name: place for place, name in enumerate(self.names)}
+        places |= {part: places[name] for part, name in columns.calendar.items()}
 
-    entries = slice(rows.starts[0], rows.starts[-1])
-    slots, row_of = rows.slots[entries], np.repeat(np.arange(len(block)), np.diff(rows.starts))
-    if columns.matrix_width:
-        owners, slot_owners = slots + 1, np.arange(columns.matrix_width) + 1
-    else:
-        sources = encoder.sources(block, whole, quiet)
-        source_places = np.array([places[source.column] for source in sources], int)
-        owners = source_places[encoder.assign(sources, quiet)[3]]
-        if any(name not in places for name, _ in encoder.features):
-            raise InputError("explain does not cover dicts with over 64 numeric keys")
-        slot_owners = np.array([places[name] for name, _ in encoder.features], int)
-    weights = learner.tail_weights(slots)[np.arange(len(slots)), outputs[row_of]]
-    np.add.at(shares, (row_of, owners), weights * rows.values[entries])
+        def placed(names: Iterable[str | None]) -> Integers:
+            return np.array([0 if name is None else places[name] for name in names], np.int64)
 
-    evidence, named = model.stream.evidence, slice(len(slot_owners))
-    means = np.zeros((len(names), model.classes.outputs))
-    typical = evidence.census[named, :1] / max(evidence.surveyed, 1)
-    np.add.at(means, slot_owners, learner.tail_weights(named) * typical)
-    means[0] = -means.sum(axis=0)
-    return names, shares - means.T[outputs]
+        self._numeric, self._words = placed(columns.numeric), placed(columns.words)
+        self._by_key = placed([columns.recipe.by, *columns.numeric])
+        self._sources = placed(model.encoder.maker().names)
+        owners = placed(name for name, _ in model.encoder.features)
+        owners = np.arange(columns.matrix_width) + 1 if columns.matrix_width else owners
+        evidence, named = model.stream.evidence, slice(len(owners))
+        typical = np.zeros((len(self.names), model.classes.outputs))
+        means = evidence.census[named, :1] / max(evidence.surveyed, 1)
+        np.add.at(typical, owners, model.stream.learner.tail_weights(named) * means)
+        typical[0] = -typical.sum(axis=0) - model.readout().at_centre
+        self._typical = np.ascontiguousarray(typical.T)
+
+    def shares(self, model: Supervised, block: Block) -> Floats:
+        """(names, rows) shares that add up to each row's score, or that of its likeliest class."""
+        if len(block) * len(self.names) > _MOST_CELLS:
+            raise InputError(f"an explanation may have {_MOST_CELLS:,} cells. Explain fewer rows")
+        shares = np.empty((len(self.names), len(block)))
+        rows, sources = model.encoder.trace(block, slice(0, len(block)), None, keeps_sources=True)
+        outputs = np.zeros(len(block), np.int64)
+        if model.classes.outputs > 1:
+            outputs = model.predict_rows(rows, live=False)[0].argmax(axis=1)
+        if sources is None:
+            owners = rows.slots[rows.starts[0] : rows.starts[-1]].astype(np.int64) + 1
+        else:
+            words = self._words[block.loose.owners] if block.loose else self._words
+            owners = np.concatenate([self._sources, words])[sources[: len(rows.slots)]]
+        owners = np.concatenate([self._numeric, owners])
+        model.readout().split(rows, outputs, owners, self._typical, shares)
+        if (own := model.stream.learner.group_shares(rows)) is not None:
+            shares[self._by_key[: own.shape[1]]] += own[np.arange(len(block)), :, outputs].T
+        return shares
+
+
+def explainer_of(model: Supervised) -> Explainer:
+    """The same one for as long as the model learns nothing."""
+    readout = model.readout()
+    if "explainer" not in readout.derived:
+        readout.derived["explainer"] = Explainer(model)
+    return readout.derived["explainer"]

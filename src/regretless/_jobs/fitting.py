@@ -25,7 +25,7 @@ def admit(model: Supervised, lesson: Lesson, shuffles: bool = True) -> Batch:
         shuffles and block.columns.recipe.bins
     ):  # edges from a fair sample, and then the same for every row
         sample = np.random.default_rng(0).permutation(np.flatnonzero(labelled))
-        encoder.bins.assign(block.dense[sample], np.ones(len(sample), bool))
+        encoder.bins.learn(block.dense[sample])
     batch = Batch(encoder.encode(block, whole, labelled), targets, model.classes.outputs)
     batch.weights = weights
     return batch

@@ -11,10 +11,9 @@ from regretless._engine.batch import in_full
 from regretless._engine.certificate import Certificate, StandardBall, certify
 from regretless._engine.convex.objectives import Design, LinearObjective
 from regretless._engine.ledger import LIVE
-from regretless._features.sources import FLAG
+from regretless._features.columns import FLAG
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Floats, Integers
-from regretless._jobs import records
 from regretless._jobs.convex.course import search
 from regretless._jobs.convex.outcomes import Hindsight
 from regretless._jobs.report import in_words
@@ -44,18 +43,13 @@ def stretches(model: Supervised, lesson: Lesson) -> Iterator[Stretch]:
     targets, weights = lesson.weighted()
     weights = in_full(weights, len(targets))[:, 0]
     for part in chunks(lesson.block):
-        rows = model.encoder.encode(lesson.block, part, np.zeros(part.stop - part.start, bool))
+        rows = model.encoder.encode(lesson.block, part)
         yield Stretch(rows, targets[part], weights[part])
 
 
 def reader_of(model: Supervised, data: Any, y: Any, weights: Any, exposures: Any) -> Reader:
     """For any ``X`` that ``predict`` takes."""
-    if weights is None and exposures is None and records.are_plain(model, data):
-        targets, classes = model.check_targets(model.read_targets(y), len(data))
-        _require_known(model, classes)
-        whole = Stretch(records.encode(model, data), targets, np.ones(len(data)))
-        return lambda: [whole]
-    block = model.block(records.as_table(model, data))
+    block = model.block(data)
     lesson = model.lesson(block, model.read_targets(y), None, weights, exposures)
     return lambda: stretches(model, lesson)
 

@@ -1,29 +1,27 @@
 """A supervised model fed one dict at a time."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from regretless._engine.batch import Batch
+from regretless._engine.batch import NO_WEIGHTS, Batch
 from regretless._engine.intervals import calibrate
 from regretless._engine.linear_loop import Stream, play, record
-from regretless._features.dicts import Record, Shortcut, encode_record, to_record
+from regretless._engine.whole import Whole
+from regretless._features.dicts import Row, require_dict
+from regretless._features.standing import FILLED, StandingRow
 from regretless._ground.jit import bind
-from regretless._jobs import records
 from regretless._jobs.supervised import Supervised
 from regretless._jobs.targets import LARGEST_TARGET
 
-Row = Mapping[Any, Any]
-
 
 class OneByOne:
-    """Familiar dicts take a shortcut to the same kernel that batches use."""
+    """Most dicts take a shortcut to the same kernels that batches use. The rest are a batch."""
 
-    _shortcut: Shortcut
-    _layout: tuple[Any, Any]  # the columns and the keys that it was made for
-    _target: Any  # views of its batch
+    _standing: StandingRow
+    _target: Any  # views of the batch that holds it
     _prediction: Any
 
     def __init__(self, model: Supervised) -> None:
@@ -32,62 +30,86 @@ class OneByOne:
         self._classifies = model.classifies
         self._stream: Stream | None = None  # the one that the shortcut was made for
 
-    def learn(self, row: Row, y: Any) -> None:
+    def learn(self, row: Row, y: Any, weight: Any = None) -> None:
         model = self.model
         try:
-            if self._stream is model.stream and self._fill(row):
+            if self._stream is model.stream or self._open():
                 if self._classifies:
                     self._target[0] = model.classes.targets[y]
                 else:
                     self._target[0] = y if self._lowest <= y <= LARGEST_TARGET else None
-                if self._play():
+                if (weight is not None or self._is_weighted) and not self._weigh(weight):
+                    raise ValueError
+                if (
+                    (made := self._fill(row, True))
+                    and (made == FILLED or self._grow())
+                    and self._play()
+                ):
                     self._record()
                     if not self._classifies:
                         self._calibrate()
                     return
         except (KeyError, TypeError, ValueError):
             pass  # a new class, a blank, or an error that the checks below will name
-        if not records.are_plain(model, [row]) and isinstance(row, Mapping):
-            model.learn(model.prepare(records.as_table(model, [row]), [y]), keep=False)
-            return
-        targets, classes = model.check_targets(model.read_targets([y]), 1)
-        checked = to_record(row, model.encoder.columns)
-        model.set_classes(classes)
-        self._play_in_full(row, checked, float(targets[0]))
+        require_dict(row)
+        model.learn(model.prepare([row], [y], None, weight), keep=False)
+        self._spell(row)
 
     def predict(self, row: Row) -> Sequence[float]:
         """The live prediction for each output. It is overwritten by the next call."""
-        if self._stream is self.model.stream and self._fill(row):
+        model = self.model
+        if (self._stream is model.stream or self._open()) and self._fill(row, False):
             self._target[0] = math.nan
-            if self._play():
-                return self._prediction
-        if not records.are_plain(self.model, [row]) and isinstance(row, Mapping):
-            if not self.model.stream.ledger.rows:
-                return [self.model.settings.loss.predict(0.0)] * self.model.classes.outputs
-            block = self.model.block(records.as_table(self.model, [row]))
-            return list(self.model.predict(block, live=True)[1][0].tolist())
-        return self._play_in_full(row, to_record(row, self.model.encoder.columns), math.nan)
+            self._play()
+            return self._prediction
+        require_dict(row)
+        block = model.block([row])
+        if not model.stream.ledger.rows:
+            return [model.settings.loss.predict(0.0)] * model.classes.outputs
+        self._spell(row)
+        return list(model.predict(block, live=True)[1][0].tolist())
 
     def __reduce__(self) -> Any:
         return type(self), (self.model,)
 
-    def _play_in_full(self, row: Row, checked: Record, target: float) -> Sequence[float]:
-        model, encoder = self.model, self.model.encoder
-        rows = encode_record(checked, not math.isnan(target), encoder)
-        batch = Batch(rows, np.array([target]), model.classes.outputs)
-        model.run(batch)
-        prediction: list[float] = batch.predictions[:, 0].tolist()
-        if encoder.has_learnt and Shortcut.suits(row, checked, encoder, rows):
-            if self._stream is model.stream and self._layout == (encoder.columns, row.keys()):
-                self._shortcut.remember(row, rows)
-            else:
-                self._shortcut = Shortcut(row, encoder, rows)
-                self._layout = (encoder.columns, set(row))
-                self._fill, batch.unchecked = self._shortcut.fill, True
-                self._target, self._prediction = batch.targets.data, batch.predictions.ravel().data
-                self._stream = stream = model.stream
-                self._play = bind(play, stream.learner, batch)
-                self._record = bind(record, stream.ledger, stream.evidence, batch)
-                if not self._classifies:
-                    self._calibrate = bind(calibrate, stream.intervals, batch)
-        return prediction
+    def _open(self) -> bool:
+        """Aim the shortcut at the model as it now is, if it can take one."""
+        model = self.model
+        if model.waiting or not StandingRow.suits(model.encoder):
+            return False
+        if not hasattr(self, "_standing") or self._standing.encoder is not model.encoder:
+            self._standing = StandingRow(model.encoder)
+        self._standing.lay_out()
+        self._fill, self._stream = self._standing.fill, (stream := model.stream)
+        self._batch = batch = Batch(self._standing.rows, np.zeros(1), model.classes.outputs)
+        self._target, self._prediction = batch.targets.data, batch.predictions.ravel().data
+        self._is_weighted = False
+        stream.learner.reserve(len(batch.rows.slots))
+        self._play = bind(play, stream.learner, batch)
+        self._record = bind(record, stream.ledger, stream.evidence, batch)
+        if not self._classifies:
+            self._calibrate = bind(calibrate, stream.intervals, batch)
+        return True
+
+    def _spell(self, row: Row) -> None:
+        """After a dict has gone the long way, which may have changed the columns."""
+        if hasattr(self, "_standing") and self._standing.spell(row):
+            self._stream = None
+
+    def _grow(self) -> bool:
+        """Make room for the slots that the standing row has just named."""
+        self.model.grow()
+        if self._stream is not self.model.stream:
+            target, weights = self._target[0], self._batch.weights
+            self._open()
+            self._target[0], self._batch.weights, self._is_weighted = target, weights, True
+        return True
+
+    def _weigh(self, weight: Any) -> bool:
+        if weight is None:
+            self._batch.weights, self._is_weighted = NO_WEIGHTS, False
+        elif 0 < weight <= LARGEST_TARGET and not isinstance(self.model.stream.learner, Whole):
+            self._batch.weights, self._is_weighted = np.array([[weight, 1]], float), True
+        else:
+            return False
+        return True

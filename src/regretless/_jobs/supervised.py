@@ -11,7 +11,8 @@ from regretless._engine.linear_loop import Stream, play, record
 from regretless._engine.readout import Readout
 from regretless._engine.whole import needs_whole_gradients
 from regretless._features.blocks import to_block
-from regretless._features.columns import Block
+from regretless._features.columns import Block, Columns
+from regretless._features.dicts import are_dicts
 from regretless._features.encoder import Encoder
 from regretless._ground import archive
 from regretless._ground.errors import InputError, RowError
@@ -82,17 +83,22 @@ class Supervised:
     def classifies(self) -> bool:
         return self.settings.loss.classifies
 
-    def block(self, data: Any, learning: bool = False) -> Block:
-        """Check any kind of ``X``, changing nothing."""
-        return to_block(data, self.encoder.columns, learning, self.settings.recipe)
+    def block(self, data: Any) -> Block:
+        """Check any kind of ``X`` to predict, changing nothing."""
+        return to_block(data, self.encoder.columns, False, self.settings.recipe)
 
     def prepare(
         self, data: Any, y: Any, classes: Any = None, weights: Any = None, exposures: Any = None
     ) -> Lesson:
         """Check a whole call, changing nothing."""
-        return self.lesson(
-            self.block(data, True), self.read_targets(y), classes, weights, exposures
-        )
+        targets, teaches = self.read_targets(y), None
+        if are_dicts(data):
+            blank = Block(Columns("dict"), np.empty((len(data), 0)))
+            teaches = ~np.isnan(
+                self.lesson(blank, targets, classes, weights, exposures).weighted()[0]
+            )
+        block = to_block(data, self.encoder.columns, True, self.settings.recipe, teaches)
+        return self.lesson(block, targets, classes, weights, exposures)
 
     def lesson(
         self, block: Block, y: Labelled | Floats, classes: Any, weights: Any, exposures: Any
@@ -181,12 +187,6 @@ class Supervised:
         batch.predictions[:] = both.predictions[:, before:]
         batch.half_widths[:] = both.half_widths[before:]
 
-    def learn_rows(self, rows: Rows, targets: Floats) -> Floats:
-        """``learn`` at once, for rows that are already encoded."""
-        batch = Batch(rows, targets, self.classes.outputs)
-        self.run(batch)
-        return np.ascontiguousarray(batch.predictions.T)
-
     def admit(self, lesson: Lesson, targets: Floats) -> Mask:
         """Take on a lesson's classes and columns. Returns which rows have a target."""
         self.set_classes(lesson.classes)
@@ -234,7 +234,7 @@ class Supervised:
             books.wait()
         self.grow()
         stream, order = self.stream, batch.order
-        stream.learner.reserve(batch)
+        stream.learner.reserve(batch.rows.longest_tail())
         batch.order = order[: play(stream.learner, batch)]
         batch.restore_issued()
         if books and not is_last:
@@ -257,7 +257,7 @@ class Supervised:
         """The (rows, 2) lower and upper ends of each row's prediction interval."""
         predictions, half_widths = np.empty((2, len(block)))
         for part in chunks(block):
-            rows = self.encoder.encode(block, part, np.zeros(part.stop - part.start, bool))
+            rows = self.encoder.encode(block, part)
             predictions[part] = self.predict_rows(rows, live)[1][:, 0]
             batch = Batch(rows, np.full(len(rows), np.nan), 1)
             batch.half_widths, batch.level = half_widths[part], level_for(coverage)
@@ -276,14 +276,15 @@ class Supervised:
         """Scores (NaN if ``live``) and predictions, with a column for each output."""
         scores, predictions = np.empty((2, len(block), self.classes.outputs))
         for part in chunks(block):
-            rows = self.encoder.encode(block, part, np.zeros(part.stop - part.start, bool))
+            rows = self.encoder.encode(block, part)
             scores[part], predictions[part] = self.predict_rows(rows, live)
         return scores, predictions
 
     def predict_rows(self, rows: Rows, live: bool) -> tuple[Floats, Floats]:
         scores, predictions = np.full((2, len(rows), self.classes.outputs), np.nan)
         if live:
-            return scores, self.learn_rows(rows, np.full(len(rows), np.nan))
+            self.run(batch := Batch(rows, np.full(len(rows), np.nan), self.classes.outputs))
+            return scores, batch.predictions.T
         self.readout().apply(rows, scores, predictions, np.empty(0))
         return scores, predictions
 
@@ -342,9 +343,8 @@ class Supervised:
 
 
 def chunks(block: Block) -> Iterator[slice]:
-    entries = len(block.matrix.slots) // max(len(block), 1) if block.matrix else len(block.keys)
-    entries += len(block.columns.pairs) + sum(
-        len(w.keys) // max(len(block), 1) for w in block.words
-    )
+    sparse = block.matrix or block.loose
+    entries = len(block.keys) + len(block.columns.pairs)
+    entries += int(sparse.starts[-1] - sparse.starts[0]) // max(len(block), 1) if sparse else 0
     size = max(_CHUNK_CELLS // (block.dense.shape[1] + entries + 8), 1)
     return (slice(start, min(start + size, len(block))) for start in range(0, len(block), size))

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from regretless._engine.merge.translation import NOWHERE, Translation
-from regretless._features.columns import Columns
-from regretless._features.dicts import LATE_DENSE
+from regretless._features.columns import FLAG, Columns
 from regretless._features.encoder import Encoder
 from regretless._features.groups import Groups
 from regretless._features.hashing import column_key
-from regretless._features.sources import FLAG
 from regretless._features.vocabulary import NAMED, Vocabulary
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Integers
@@ -35,8 +34,8 @@ def union(encoders: Sequence[Encoder], keys: Integers | None = None) -> Encoder:
     _gather_names(merged, encoders)
     for name, began in zip(merged.columns.numeric, merged.began_missing, strict=True):
         if merged.flags_gaps and not began and any(start.get(name, True) for start in starts):
-            added = merged.vocabulary.assign(np.array([[column_key(name)]]), np.ones(1, bool))[2]
-            merged.features += [(name, FLAG)] * len(added)
+            merged.vocabulary.find(np.array([column_key(name)]), adds=True)
+            merged.features += [(name, FLAG)] * (merged.vocabulary.count - len(merged.features))
     if merged.columns.recipe.by is not None:
         keys = np.concatenate([e.groups.keys for e in encoders]) if keys is None else keys
         merged.groups.require_room(keys)
@@ -56,10 +55,7 @@ def _all_columns(every: list[Columns]) -> Columns:
         if "dict" not in (columns.source, merged.source):
             for name in sorted(set(columns.names) ^ set(merged.names))[:1]:
                 raise InputError(f"only some of these models have the column {quoted(name)}")
-        elif (
-            columns.numeric != merged.numeric
-            and len({*columns.numeric, *merged.numeric}) >= LATE_DENSE
-        ):
+        elif (columns.overflows or merged.overflows) and columns.numeric != merged.numeric:
             raise InputError(f"these models began with different keys, and have many. {_ADVICE}")
         kinds = _kinds(merged)
         for name, kind in _kinds(columns).items():
@@ -67,12 +63,14 @@ def _all_columns(every: list[Columns]) -> Columns:
                 raise InputError(
                     f"{quoted(name)} is {kind} in one model and {kinds[name]} in another"
                 )
-        fields = {
+        fields: dict[str, Any] = {
             field: tuple(dict.fromkeys(getattr(merged, field) + getattr(columns, field)))
             for field in ("names", "numeric", "text", "dates", "words")
         }
         width = max(merged.matrix_width, columns.matrix_width)
-        merged = replace(merged, matrix_width=width, **fields)  # type: ignore[arg-type]
+        merged = replace(
+            merged, matrix_width=width, overflows=merged.overflows or columns.overflows, **fields
+        )
     return merged
 
 
@@ -98,7 +96,7 @@ def _gather_names(merged: Encoder, encoders: Sequence[Encoder]) -> None:
     keys = keys[:NAMED]
     merged.vocabulary = Vocabulary((full or [encoders[0].vocabulary])[0].hashed)
     merged.vocabulary.room = len(keys) if full else NAMED
-    merged.vocabulary.assign(keys[None], np.ones(len(keys), bool))
+    merged.vocabulary.find(keys, adds=True)
     merged.features = [features[key] for key in keys.tolist()]
 
 

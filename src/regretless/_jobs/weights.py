@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regretless._features.sources import FLAG
+from regretless._features.columns import FLAG
 from regretless._ground.struct import Floats
 from regretless._jobs.supervised import Supervised
 

@@ -10,7 +10,6 @@ from regretless._estimators.detector import Detector, _scored
 from regretless._estimators.regressor import Regressor
 from regretless._ground.errors import InputError
 from regretless._html.page import Page
-from regretless._jobs import records
 from regretless._jobs.blend.blender import Blender
 from regretless._jobs.blend.lessons import prepare
 from regretless._jobs.portfolio.portfolio import Portfolio
@@ -62,7 +61,7 @@ def _supervised(
     dates: Any = None,
 ) -> Page:
     model, diary = estimator._started(exposure).model, SupervisedDiary()
-    lesson = model.prepare(records.as_table(model, X), y, classes, sample_weight, exposure)
+    lesson = model.prepare(X, y, classes, sample_weight, exposure)
     diary.learn(model, lesson, None, _as_text(dates, len(lesson.targets)))
     return diary.page(model)
 

@@ -1,7 +1,7 @@
 """The page of a classifier's or regressor's run."""
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self
 from xml.etree.ElementTree import Element
@@ -12,7 +12,6 @@ import polars as pl
 from regretless._engine.batch import Batch
 from regretless._engine.certificate import certify
 from regretless._engine.ledger import BASELINE, LIVE, STEADY
-from regretless._features.columns import Block
 from regretless._ground.struct import Floats
 from regretless._html import charts
 from regretless._html.charts import Line
@@ -24,7 +23,6 @@ from regretless._jobs.supervised import Lesson, Supervised
 from regretless._jobs.wording import number
 from regretless._pages import calibration
 from regretless._pages.history import History, Regrets
-from regretless._rows import Rows
 from regretless.losses import Poisson
 
 _MOST_KEYS = 1000
@@ -236,21 +234,7 @@ def _part_of(lesson: Lesson, part: slice) -> Lesson:
     def cut(values: Any) -> Any:
         return None if values is None else values[part]
 
-    block, ends = lesson.block, slice(part.start, part.stop + 1)
-    dense, whole = block.dense[part], block.matrix
-    own: Block = replace(
-        block,
-        dense=dense,
-        keys=block.keys[:, part],
-        texts=list(map(cut, block.texts)),
-        matrix=None
-        if whole is None
-        else Rows(dense, whole.starts[ends], whole.slots, whole.values),
-        words=[words._replace(starts=words.starts[ends]) for words in block.words],
-        groups=cut(block.groups),
-        group_keys=cut(block.group_keys),
-        times=cut(block.times),
-    )
+    own = lesson.block[part]
     return Lesson(
         own, cut(lesson.targets), lesson.classes, cut(lesson.weights), cut(lesson.exposures)
     )

@@ -13,12 +13,11 @@ from river.utils.dataframe import into_frame, to_native_frame, to_native_series
 from regretless import _loading
 from regretless._estimators import classifier, detector, regressor
 from regretless._estimators.supervised import SupervisedEstimator
+from regretless._features.dicts import Row
 from regretless._features.tables import to_frame
 from regretless._features.values import is_gap
 from regretless._ground.errors import InputError, quoted
-from regretless._jobs import records
 from regretless._jobs.detect.findings import Verdict
-from regretless._jobs.one_by_one import Row
 from regretless._jobs.targets import as_column, factorise, row_weights
 
 
@@ -43,7 +42,7 @@ class _Supervised(SupervisedEstimator):
         if not cuts:
             self._learn(rows, y, None, w, None, keep=False)
             return
-        model.prepare(records.as_table(model, rows), y, None, w)  # a bad row stops every piece
+        model.prepare(rows, y, None, w)  # a bad row stops every piece
         y, w = as_column(y)[0], None if w is None else row_weights(w, len(rows))
         for start, stop in pairwise([0, *cuts, len(rows)]):
             weights = None if w is None else w[start:stop]

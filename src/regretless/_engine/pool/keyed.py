@@ -170,8 +170,8 @@ class Keyed(Learner):
     def tail_weights(self, slots: Slots | slice) -> Floats:
         return self.shared.tail_weights(slots)
 
-    def reserve(self, batch: Batch) -> None:
-        self.shared.reserve(batch)
+    def reserve(self, longest_tail: int) -> None:
+        self.shared.reserve(longest_tail)
 
     def is_settled(self) -> bool:
         return True  # a second pass would count each key's few rows twice

@@ -259,8 +259,8 @@ class Pool(Learner):
                     self.waiting,
                 )
 
-    def reserve(self, batch: Batch) -> None:
-        entries = self.ladder._head + batch.rows.longest_tail()
+    def reserve(self, longest_tail: int) -> None:
+        entries = self.ladder._head + longest_tail
         if len(self.ladder._places) < entries:
             self.ladder.make_room(entries)
 

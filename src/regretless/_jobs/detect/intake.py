@@ -1,6 +1,5 @@
 """Any kind of ``X``, checked and split into its values, times and keys."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -8,14 +7,13 @@ import numpy as np
 from regretless._features.arrays import positions
 from regretless._features.blocks import to_block
 from regretless._features.columns import Block, Columns, match_names
-from regretless._features.dicts import to_record
+from regretless._features.dicts import are_dicts, dict_block, require_dict
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Floats, Slots
 from regretless._jobs.arguments import refuse_rows
 from regretless._jobs.detect.settings import Settings
 from regretless._jobs.detect.times import TimeStyle, to_seconds
 from regretless._jobs.numeric import is_table
-from regretless._jobs.records import are_dicts
 from regretless._rows import Rows
 
 if TYPE_CHECKING:
@@ -58,10 +56,9 @@ def take_in(
     data: Any, settings: Settings, columns: Columns | None, style: TimeStyle, learning: bool
 ) -> Intake:
     """Check rows against a model's columns, if it has any yet. Nothing changes."""
-    times = keys = None
-    from_dicts = are_dicts(data)
-    if from_dicts:
-        data = _frame_of_dicts(data, settings, columns)
+    times = keys = block = None
+    if are_dicts(data):
+        block, data = _split_dicts(data, settings, columns, learning)
     elif hasattr(data, "tocsr") and columns is None and data.ndim == 2:
         columns = Columns("array", positions(data.shape[1]), positions(data.shape[1]))
         settings.check_columns(columns)  # before a wide matrix is made dense
@@ -82,11 +79,7 @@ def take_in(
         if settings.by:
             keys = trimmed(tables.as_text_column(frame[own[settings.by]])).fill_null("")
         data = frame[[name for name in frame.columns if name not in own.values()]]
-    if from_dicts:
-        from regretless._features.tables import DictFrame
-
-        data = DictFrame(data)  # a key may be new, even if the model began with a table
-    block = to_block(data, Columns("dict") if from_dicts and not columns else columns, learning)
+    block = to_block(data, columns, learning) if block is None else block
     if len(block) or not block.columns.width:
         settings.check_columns(block.columns)
     if settings.takes_scores and block.has_gaps:
@@ -95,20 +88,17 @@ def take_in(
     return Intake(block, times, keys, style)
 
 
-def _frame_of_dicts(dicts: Any, settings: Settings, columns: Columns | None) -> "pl.DataFrame":
-    import polars as pl
+def _split_dicts(
+    dicts: Any, settings: Settings, columns: Columns | None, learning: bool
+) -> "tuple[Block | None, pl.DataFrame | None]":
+    """Their values, and a table of their times and keys."""
+    special, table = [name for name in (settings.time, settings.by) if name], None
+    if special:
+        import polars as pl
 
-    special, records = [name for name in (settings.time, settings.by) if name], []
-    for number, row in enumerate(dicts):
-        if special and isinstance(row, Mapping):
-            row = {key: value for key, value in row.items() if key not in special}
-        records.append(to_record(row, columns, number))
-        late = [
-            name for name in records[-1].numbers if name not in records[-1].columns.numeric_places
-        ]
-        columns = records[-1].columns.adding(late, [])
-    assert columns is not None
-    cells = [pl.Series(n, [r.numbers.get(n) for r in records], pl.Float64) for n in columns.numeric]
-    cells += [pl.Series(n, [r.texts.get(n) for r in records], pl.String) for n in columns.text]
-    cells += [pl.Series(name, [row.get(name) for row in dicts], strict=False) for name in special]
-    return pl.DataFrame(cells)
+        for row in dicts:
+            require_dict(row)
+        cells = [pl.Series(n, [row.get(n) for row in dicts], strict=False) for n in special]
+        dicts = [{key: value for key, value in row.items() if key not in special} for row in dicts]
+        table = pl.DataFrame(cells)
+    return dict_block(dicts, columns, np.full(len(dicts), learning), None), table

@@ -69,7 +69,9 @@ class Detection(Saved):
             for key, monitor in self.monitors.items():
                 self.monitors[key] = widen(monitor, self.settings.monitor(block.columns))
                 self.refit(self.monitors[key], soon=True)
-        for part in chunks(block) if len(block.keys) else ():
+        for part in (
+            chunks(block) if len(block.keys) and not self.encoder.vocabulary.is_full else ()
+        ):
             self.encoder.encode(block, part, np.ones(part.stop - part.start, bool))
 
     def learn(self, intake: Intake) -> Findings:

@@ -1,23 +1,21 @@
 """A detector fed one dict at a time."""
 
 import math
-from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from regretless._engine.detect.loop import INFINITE, NEWS, Shift, watch
-from regretless._features.dicts import Shortcut
-from regretless._features.hashing import column_key, value_key
-from regretless._features.values import as_text
-from regretless._ground.errors import InputError
+from regretless._features.dicts import Row, require_dict
+from regretless._features.hashing import column_key
+from regretless._features.shortcut import Shortcut
+from regretless._features.values import Remembered, as_text, key_of
 from regretless._ground.jit import bind
 from regretless._jobs.detect.findings import Verdict
 from regretless._jobs.detect.intake import Intake, code_of
 from regretless._jobs.detect.job import Detection
 from regretless._rows import Rows
-
-Row = Mapping[Any, Any]
 
 
 class _Lane:
@@ -28,11 +26,16 @@ class _Lane:
         numbers, texts = len(detection.columns.numeric), len(detection.columns.text)
         rows = Rows(np.zeros((1, numbers)), np.array([0, texts]), np.zeros(texts, np.uint32))
         self.monitor, self.blank, self.key = monitor, blank, key
-        self.shortcut = Shortcut(blank, detection.encoder, rows)  # so it learns a gap's code
-        spelt = {str(name): name for name in blank}
-        self._salts = {spelt[name]: column_key(name) for name in detection.columns.text}
+        spelt, columns = {str(name): name for name in blank}, detection.columns
+        codes = {
+            spelt[name]: Remembered(partial(_known_code, detection, column_key(name)))
+            for name in columns.text
+        }
+        numeric = [spelt[name] for name in columns.numeric]
+        idle = [name for name in (detection.settings.time, detection.settings.by) if name]
+        self.fill = Shortcut(numeric, codes, rows.dense, rows.slots, idle).fill
         self.shift = shift = Shift(rows, np.full(1, np.nan), np.zeros(1), monitor)
-        self.fill, self.watch = self.shortcut.fill, bind(watch, monitor, shift)
+        self.watch = bind(watch, monitor, shift)
         self.time: Any = shift.times.data
         self.number: Any = shift.numbers.data
         scores = rows.dense[0] if detection.settings.takes_scores else shift.scores
@@ -41,18 +44,13 @@ class _Lane:
         self.alarm: Any = shift.alarms.data
         self.teaches: Any = shift.teaches.data
 
-    def fill_unusual(self, row: Row, detection: Detection) -> bool:
-        """``fill``, for a dict with absent keys, or with new text that would add no name."""
-        row = self.blank | {key: value for key, value in row.items() if value is not None}
-        if self.fill(row):
-            return True
-        if not all(type(row[name]) is str for name in self._salts):
-            return False
-        keys = [value_key(row[name], salt) for name, salt in self._salts.items()]
-        if not detection.knows(codes := code_of(np.array(keys, np.int64))):
-            return False
-        self.shortcut.remember(row, Rows(np.empty((1, 0)), slots=codes))
-        return self.fill(row)
+
+def _known_code(detection: Detection, salt: int, value: Any) -> int:
+    """Text that would add a name must go the long way."""
+    codes = code_of(np.array([key_of(salt, value)]))
+    if not detection.knows(codes):
+        raise KeyError(value)
+    return int(codes[0])
 
 
 class OneByOne:
@@ -104,7 +102,8 @@ class OneByOne:
             lane = self._lanes[as_text(row[self._by]) if self._by else ""]
             if lane.monitor is not self.detection.monitors[lane.key]:
                 return None
-            if not (lane.fill(row) or lane.fill_unusual(row, self.detection)):
+            others = lane.fill(row)
+            if others is None or (others and any(v is not None for v in others.values())):
                 return None
             if self._given and math.isnan(lane.score[0]):
                 return None
@@ -115,8 +114,7 @@ class OneByOne:
         return lane
 
     def _check(self, row: Row, learning: bool) -> Intake:
-        if not isinstance(row, Mapping):
-            raise InputError(f"a row must be a dict of column to value, not {type(row).__name__}")
+        require_dict(row)
         return self.detection.prepare([row], learning)
 
     def _open_lane(self, row: Row, intake: Intake) -> None:
