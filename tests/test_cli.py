@@ -151,7 +151,7 @@ def test_other_formats_are_answered_as_they_arrive_too(cli, monkeypatch, rows):
     answers, unsent = [], list(rows)
 
     def answer(_run, option, frame):
-        if option == "--rejects":
+        if option == "--rejects" or frame.is_empty():
             return
         answers.extend(frame["prediction"])
         os.write(writing, f"{unsent.pop(0)}\n".encode()) if unsent else os.close(writing)
