@@ -1,13 +1,19 @@
 """Rows as kernels see them: a dense head and a sparse tail, either of which may be empty."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from regretless._ground import lanes
+from regretless._ground.layout import by_rows
 from regretless._ground.struct import Floats, Integers, Slots, Struct
 
 _NO_SLOTS, _NO_VALUES, _NO_GROUPS = np.empty(0, np.uint32), np.empty(0), np.empty(0, np.int64)
+
+
+def _plain(array: NDArray[Any], dtype: type) -> NDArray[Any]:
+    return np.ascontiguousarray(array, dtype) if array.flags.aligned else np.array(array, dtype)
 
 
 class Shape(NamedTuple):
@@ -47,11 +53,11 @@ class Rows(Struct):
         slots: Slots = _NO_SLOTS,
         values: Floats = _NO_VALUES,
     ) -> None:
-        self.dense = np.require(dense, np.float64, ["C", "A"])
-        starts = np.zeros(len(dense) + 1, np.int64) if starts is None else starts
-        self.starts = np.require(starts, np.int64, ["C", "A"])
-        self.slots = np.require(slots, np.uint32, ["C", "A"])
-        self.values = np.require(values, np.float64, ["C", "A"])
+        self.dense = by_rows(dense)
+        self.starts = (
+            np.zeros(len(dense) + 1, np.int64) if starts is None else _plain(starts, np.int64)
+        )
+        self.slots, self.values = _plain(slots, np.uint32), _plain(values, np.float64)
         self.groups = _NO_GROUPS
 
     def __len__(self) -> int:

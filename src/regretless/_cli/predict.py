@@ -128,7 +128,7 @@ def _exposure_column(table: Table, model: Supervised) -> str | None:
 def _answer(
     model: Supervised, wanted: Wanted, block: Block, exposures: Floats | None
 ) -> pl.DataFrame:
-    predictions = model.predict(block, wanted.live)[1]
+    predictions = model.predict(block, wanted.live)
     frame = prediction_frame(
         model, predictions if exposures is None else predictions * exposures[:, None]
     )

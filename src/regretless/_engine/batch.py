@@ -13,7 +13,7 @@ BOTH, ISSUE, LEARN = range(3)
 #: its learner's notes.
 FIRST_ERROR, FIRST_NOTE = 3, 5
 NO_WEIGHTS = np.empty((0, 2))
-_NONE, _NO_STEPS, _NOTHING_ISSUED = np.empty(0), np.empty(0, np.int64), np.empty((0, 0, 0))
+_NO_STEPS, _NOTHING_ISSUED = np.empty(0, np.int64), np.empty((0, 0, 0))
 
 
 class Batch(Struct):
@@ -36,9 +36,8 @@ class Batch(Struct):
     #: The last row ends a ``fit``, so work that was put off is then due.
     ends_fit: bool
     #: Empty, or room for intervals at one of the tracked levels of coverage.
-    half_widths: Floats
+    ends: Floats
     level: int
-    wants_steady: bool
 
     def __init__(
         self, rows: Rows, targets: Floats, outputs: int, spent: "Batch | None" = None
@@ -46,7 +45,7 @@ class Batch(Struct):
         """``spent`` gives up its memory if that fits: fresh pages cost as much as a narrow row."""
         if len(rows) != len(targets):
             raise ValueError("rows and targets differ in length")
-        self.weights, self.half_widths = NO_WEIGHTS, _NONE
+        self.weights, self.ends = NO_WEIGHTS, NO_WEIGHTS
         self.steps, self.issued = _NO_STEPS, _NOTHING_ISSUED
         self.rows, self.targets, self.order = rows, targets, _in_order(len(rows))
         if spent and spent.scores.shape == (outputs, len(rows)):

@@ -9,7 +9,7 @@ from regretless._engine.quantile import Quantiles
 from regretless._engine.sampling import sample_weight
 from regretless._engine.scaler import Scaler
 from regretless._ground.errors import InputError
-from regretless._ground.jit import helper, kernel
+from regretless._ground.jit import helper, kernel, sums_in_any_order
 from regretless._ground.maths import exp
 from regretless._ground.struct import Floats, Singles, Struct
 from regretless._rows import Rows, Shape
@@ -31,8 +31,8 @@ class Intervals(Struct):
     """
 
     scaler: Scaler
-    dense: Singles  # (columns, 4)
-    tail: Singles
+    dense: Singles  # (4, columns)
+    tail: Singles  # (slots, 4)
     level: Floats
     streak: Floats  # errors in a row that were all far too large (+) or far too small (-)
     quantiles: Quantiles
@@ -43,20 +43,25 @@ class Intervals(Struct):
     def __init__(self, shape: Shape, loss: Loss) -> None:
         dense, slots = (0, 0) if loss.classifies else (shape.dense, shape.sparse)
         self.scaler, self._loss = Scaler(dense), loss
-        self.dense, self.tail = np.zeros((dense, 4), np.float32), np.zeros((slots, 4), np.float32)
+        self.dense, self.tail = np.zeros((4, dense), np.float32), np.zeros((slots, 4), np.float32)
         self.level, self.streak = np.zeros((2, 2))
         self._tails = 1 - np.array(COVERAGES)
         self.quantiles = Quantiles(2 * len(COVERAGES))
         self.quantiles.estimate[:] = np.tile(-np.log(self._tails), 2)  # as for Laplace errors
 
     def size(self, rows: Rows, i: int, model: int) -> float:
-        """The expected error of row ``i``, which ``scaler`` has just read."""
-        scaler, total = self.scaler, 0.0
-        for j in range(len(self.dense)):
-            total += self.dense[j, _WEIGHT + model] * scaler._deviations[j] * scaler.gain[j]
+        """The expected error of row ``i``."""
+        total = self.dense_part(rows.dense, i, model)
         for e in rows.span(i):
             total += self.tail[rows.slots[e], _WEIGHT + model] * _bounded(rows.values[e])
         return self.level[model] * exp(min(max(total, -20.0), 20.0))
+
+    @sums_in_any_order
+    def dense_part(self, table: Floats, i: int, model: int) -> float:
+        total = 0.0
+        for j in range(self.dense.shape[1]):
+            total += self.dense[_WEIGHT + model, j] * self.scaler.standardised(j, table[i, j])
+        return total
 
     def learn(self, rows: Rows, i: int, model: int, error: float, issued: float) -> None:
         """``issued`` is the size that was expected when the row was predicted, or 0 for now."""
@@ -77,25 +82,38 @@ class Intervals(Struct):
         if abs(self.streak[model]) >= 3:
             self.level[model] *= 3.0**side
             return
-        step = _STEP / math.sqrt(max(len(self.dense) + len(rows.span(i)), 1))
-        for j in range(len(self.dense)):
-            value = self.scaler._deviations[j] * self.scaler.gain[j]
-            self.nudge(self.dense, j, model, push * value, step)
+        dense, tail, weight, squares = self.dense, self.tail, _WEIGHT + model, _SQUARES + model
+        step = _STEP / math.sqrt(max(dense.shape[1] + len(rows.span(i)), 1))
+        for j in range(dense.shape[1]):
+            nudge = push * self.scaler.standardised(j, rows.dense[i, j])
+            dense[squares, j] += nudge * nudge
+            dense[weight, j] += step * _adapted(nudge, dense[squares, j])
         for e in rows.span(i):
-            self.nudge(self.tail, rows.slots[e], model, push * _bounded(rows.values[e]), 2 * step)
+            slot, nudge = rows.slots[e], push * _bounded(rows.values[e])
+            tail[slot, squares] += nudge * nudge
+            tail[slot, weight] += 2 * step * _adapted(nudge, tail[slot, squares])
 
-    def nudge(self, state: Singles, place: int, model: int, push: float, step: float) -> None:
-        state[place, _SQUARES + model] += push * push
-        state[place, _WEIGHT + model] += step * push / math.sqrt(state[place, _SQUARES + model] + 4)
-
-    def half_width(self, rows: Rows, i: int, model: int, level: int) -> float:
+    def quantile(self, model: int, level: int) -> float:
         """Infinite until there have been enough errors to speak of so rare a miss."""
         if level >= len(self._tails) or self.rows * self._tails[level] < 1 - 1e-9:
             return math.inf
         quantile = 0.0
         for lower in range(level + 1):  # so that a wider coverage is never a narrower interval
             quantile = max(quantile, self.quantiles.estimate[model * len(self._tails) + lower])
-        return quantile * self.size(rows, i, model)
+        return quantile
+
+    def ends(
+        self, rate: float, quantile: float, size: float, exposure: float
+    ) -> tuple[float, float]:
+        """With exposures the target is a rate, whose error falls as their square root."""
+        half = quantile if quantile == math.inf else quantile * size * math.sqrt(exposure)
+        half = half if exposure > 0 else 0.0
+        return max(rate * exposure - half, self._loss.lowest_target), rate * exposure + half
+
+
+@helper
+def _adapted(nudge: float, squares: float) -> float:
+    return nudge / math.sqrt(squares + 4)
 
 
 @helper
@@ -112,20 +130,18 @@ def level_for(coverage: float) -> int:
 @kernel
 def calibrate(intervals: Intervals, batch: Batch) -> None:
     """Follow a played batch: give each row its half-width, if wanted, and learn from its error."""
-    rows, wanted = batch.rows, len(batch.half_widths) > 0
+    rows, wanted = batch.rows, len(batch.ends) > 0
     for turn in range(len(batch.order)):
         i, step = batch.order[turn], batch.step(turn)
         teaches = step != ISSUE and not math.isnan(batch.targets[i])
         share = sample_weight(intervals.rows, 16384, 16) if teaches else 0.0
-        if share > 0 or wanted or step == ISSUE:
-            intervals.scaler.read(rows.dense, i)
         for model in range(2 if step == ISSUE else 0):
             batch.issued[0, FIRST_ERROR + model, i] = intervals.size(rows, i, model)
         if wanted and step != LEARN:
-            model = STEADY if batch.wants_steady else LIVE
-            batch.half_widths[i] = intervals.half_width(rows, i, model, batch.level)
+            quantile, size = intervals.quantile(LIVE, batch.level), intervals.size(rows, i, LIVE)
+            ends = intervals.ends(batch.predictions[0, i], quantile, size, batch.exposure(i))
+            batch.ends[i, 0], batch.ends[i, 1] = ends
         if share > 0 and intervals.rows:  # the first prediction had nothing to go by
-            # With exposures the target is a rate, whose error falls as their square root.
             units = math.sqrt(batch.exposure(i))
             steady = intervals._loss.predict(batch.steady_scores[0, i])
             for model in range(2):
@@ -135,3 +151,16 @@ def calibrate(intervals: Intervals, batch: Batch) -> None:
         if share > 0:
             intervals.scaler.absorb(rows.dense, i, share)
         intervals.rows += teaches
+
+
+@kernel
+def surround(
+    intervals: Intervals, rows: Rows, centres: Floats, level: int, live: bool, exposures: Floats,
+    ends: Floats,
+) -> None:  # fmt: skip
+    """Fill in the ends of the intervals around some predictions. It changes nothing else."""
+    model = LIVE if live else STEADY
+    quantile = intervals.quantile(model, level)
+    for i in range(len(centres)):
+        size, exposure = intervals.size(rows, i, model), exposures[i] if len(exposures) else 1.0
+        ends[i, 0], ends[i, 1] = intervals.ends(centres[i, 0], quantile, size, exposure)

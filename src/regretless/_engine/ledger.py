@@ -99,7 +99,7 @@ class Ledger(Struct):
 
     def is_sound(self) -> bool:
         """Whether figures from a file could have come from real rows."""
-        counts = np.array([self.rows, self.weight, self.squared_error, *self.histogram.flat])
+        counts = np.append(self.histogram, [self.rows, self.weight, self.squared_error])
         lowest = 0 if self._loss.classifies else -np.inf
         has_weight = (self.weight > 0) == (self.rows > 0)
         return bool(

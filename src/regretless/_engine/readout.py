@@ -1,6 +1,7 @@
 """Applies a fixed linear model to rows."""
 
 import math
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from regretless._rows import Rows
 from regretless.losses import Loss
 
 _ALWAYS_WHOLE = 256  # slots
+_NONE, _NO_OFFSETS = np.empty(0), np.empty((0, 0))
 
 
 class Readout(Struct):
@@ -19,24 +21,28 @@ class Readout(Struct):
 
     centre: Floats
     at_centre: Floats
-    dense: Floats
+    dense: Floats  # (columns, outputs), flat so that a single output has no stride
     tail: Floats
     loss: Loss
 
     def __init__(self, learner: Learner, loss: Loss) -> None:
         model = learner.head_model()
         self.centre, self.at_centre = model.centre, np.ascontiguousarray(model.at_centre)
-        self.dense, self.loss = np.ascontiguousarray(model.dense_weights.T), loss
-        self.learner = learner
+        self.dense, self.loss = model.dense_weights.flatten(), loss
+        self.learner, self._lock = learner, Lock()
         #: What callers have worked out from this model, and may keep for as long as it stands.
         self.derived: dict[str, Any] = {}
-        self.tail = np.zeros((0, len(self.dense)))
+        self.tail = np.zeros((0, len(self.at_centre)))
 
-    def apply(self, rows: Rows, scores: Floats, predictions: Floats, targets: Floats) -> None:
-        """Fill in scores and predictions, and replace any ``targets`` by their losses."""
+    def apply(self, rows: Rows, out: Floats, raw: bool = False, targets: Floats = _NONE) -> None:
+        """Fill in predictions, or ``raw`` scores, and replace any ``targets`` by their losses.
+
+        If ``out`` has two columns for one output, they get the chances of both classes.
+        """
         own = self.learner.group_shares(rows)
-        scores[:] = 0 if own is None else own.sum(axis=1)
-        _apply(*self._covering(rows), scores, predictions, targets, np.empty((len(self.dense), 1)))
+        offsets = _NO_OFFSETS if own is None else np.ascontiguousarray(own.sum(axis=1))
+        column = np.empty((len(self.at_centre), 1))  # not the model's, so threads can share that
+        _apply(*self._covering(rows), offsets, out, raw, targets, column)
 
     def split(
         self, rows: Rows, outputs: Integers, owners: Integers, typical: Floats, shares: Floats
@@ -50,43 +56,60 @@ class Readout(Struct):
     def _covering(self, rows: Rows) -> "tuple[Readout, Rows]":
         """A model that has these rows' tail weights at hand, and the rows as it numbers them."""
         first, last, slots = rows.starts[0], rows.starts[-1], self.learner._slots
-        if len(self.tail) == slots or first == last:
-            return self, rows
-        if last - first >= slots // 8 or slots <= _ALWAYS_WHOLE:
-            self.tail = np.ascontiguousarray(self.learner.tail_weights(slice(None)))
-            return self, rows
-        few = self.alike()
+        with self._lock:  # or a thread could free the weights that another is using
+            if len(self.tail) < slots and (last - first >= slots // 8 or slots <= _ALWAYS_WHOLE):
+                self.tail = np.ascontiguousarray(self.learner.tail_weights(slice(None)))
+            if len(self.tail) == slots:
+                return self, rows
+            few = self.alike()
         few.tail = np.ascontiguousarray(self.learner.tail_weights(rows.slots[first:last]))
         places = np.arange(last - first, dtype=np.uint32)
         return few, Rows(rows.dense, rows.starts - first, places, rows.values[first:last])
 
+    def deviation(self, table: Floats, i: int, j: int) -> float:
+        deviation = table[i, j] - self.centre[j]
+        return 0.0 if math.isnan(deviation) else deviation
+
     @sums_in_any_order
-    def dense_score(self, table: Floats, i: int, k: int) -> float:
-        centre, dense, score = self.centre, self.dense, 0.0
-        for j in range(len(centre)):
-            deviation = table[i, j] - centre[j]
-            score += dense[k, j] * (0.0 if math.isnan(deviation) else deviation)
-        return score
+    def score(self, rows: Rows, i: int, column: Floats) -> None:
+        outputs = self.loss.outputs(column)
+        if outputs == 1:  # the sum then stays in a register
+            score = self.at_centre[0]
+            for j in range(len(self.centre)):
+                score += self.dense[j] * self.deviation(rows.dense, i, j)
+            for e in rows.span(i):
+                score += self.tail[rows.slots[e], 0] * rows.values[e]
+            column[0, 0] = score
+            return
+        for k in range(outputs):
+            column[k, 0] = self.at_centre[k]
+        for j in range(len(self.centre)):
+            deviation = self.deviation(rows.dense, i, j)
+            for k in range(outputs):
+                column[k, 0] += self.dense[j * outputs + k] * deviation
+        for e in rows.span(i):
+            slot, value = rows.slots[e], rows.values[e]
+            for k in range(outputs):
+                column[k, 0] += self.tail[slot, k] * value
 
 
 @kernel
 def _apply(
-    model: Readout, rows: Rows, scores: Floats, predictions: Floats, targets: Floats, column: Floats
-) -> None:
-    """``column`` is scratch space. It is not the model's, so that threads can share that."""
-    tail, slots, values = model.tail, rows.slots, rows.values
+    model: Readout, rows: Rows, offsets: Floats, out: Floats, raw: bool, targets: Floats,
+    column: Floats,
+) -> None:  # fmt: skip
     outputs = model.loss.outputs(column)
-    for i in range(len(scores)):
-        for k in range(outputs):
-            score = scores[i, k] + model.at_centre[k] + model.dense_score(rows.dense, i, k)
-            for e in rows.span(i):
-                score += tail[slots[e], k] * values[e]
-            scores[i, k] = column[k, 0] = score
+    for i in range(len(out)):
+        model.score(rows, i, column)
+        for k in range(outputs if len(offsets) else 0):
+            column[k, 0] += offsets[i, k]
         if len(targets):
             targets[i] = model.loss.total(column, 0, targets[i])
-        model.loss.respond(column, 0, column)
+        if not raw:
+            model.loss.respond(column, 0, column)
+        out[i, 0], first = 1 - column[0, 0], out.shape[1] - outputs
         for k in range(outputs):
-            predictions[i, k] = column[k, 0]
+            out[i, np.uint64(first + k)] = column[k, 0]
 
 
 @kernel
@@ -101,9 +124,8 @@ def _split(
                 shares[owner, i] = -typical[outputs[i], owner]
         for j in range(width):
             for i in range(start, stop):
-                deviation = rows.dense[i, j] - model.centre[j]
-                deviation = 0.0 if math.isnan(deviation) else deviation
-                shares[owners[j], i] += model.dense[outputs[i], j] * deviation
+                weight = model.dense[j * len(model.at_centre) + outputs[i]]
+                shares[owners[j], i] += weight * model.deviation(rows.dense, i, j)
         for i in range(start, stop):
             for e in rows.span(i):
                 share = model.tail[rows.slots[e], outputs[i]] * rows.values[e]

@@ -55,20 +55,23 @@ class Scaler(Struct):
     def deviation(self, j: int, value: float) -> float:
         return (value - self.origin[j]) * self.inverse_unit[j] - self.mean[j]
 
+    def believed(self, j: int, deviation: float) -> float:
+        """0 for a gap, and the edge of the range for a wild value. It has no branch."""
+        clipped = math.copysign(self.reach[j], deviation)
+        deviation = clipped if abs(deviation) > self.gate[j] else deviation
+        return 0.0 if math.isnan(deviation) else deviation
+
+    def standardised(self, j: int, value: float) -> float:
+        return self.believed(j, self.deviation(j, value)) * self.gain[j]
+
     def read(self, table: Floats, i: int) -> None:
-        """Put row ``i``'s deviations from the mean in ``_deviations``. A gap deviates by 0."""
-        deviations, reach, outside = self._deviations, self.reach, False
-        for j in range(len(reach)):
-            deviations[j] = self.deviation(j, table[i, j])
-            outside |= not abs(deviations[j]) <= reach[j]
-        self._unusual = False
-        for j in range(len(reach) if outside else 0):
-            if not abs(deviations[j]) <= reach[j]:
-                self._unusual |= not math.isnan(table[i, j])
-                if math.isnan(deviations[j]):
-                    deviations[j] = 0.0
-                elif abs(deviations[j]) > self.gate[j]:
-                    deviations[j] = math.copysign(reach[j], deviations[j])
+        """Put row ``i``'s believed deviations from the mean in ``_deviations``."""
+        unusual = 0
+        for j in range(len(self.reach)):
+            deviation = self.deviation(j, table[i, j])
+            unusual += (not abs(deviation) <= self.reach[j]) & (not math.isnan(table[i, j]))
+            self._deviations[j] = self.believed(j, deviation)
+        self._unusual = unusual > 0
 
     @rare
     def absorb(self, table: Floats, i: int, weight: float) -> None:

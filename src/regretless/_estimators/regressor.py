@@ -80,7 +80,7 @@ class Regressor(RegressorMixin, SupervisedEstimator):
 
     def predict(self, X: Any, live: bool = False, exposure: Any = None) -> Floats:
         """Predict with the steady model, or with the live mix that ``learn`` would use next."""
-        rates = self._predict(X, live)[1][:, 0]
+        rates = self._fitted().predict(self._block(X), live)[:, 0]
         return rates if exposure is None else rates * row_weights(exposure, len(rates), "exposure")
 
     def predict_interval(

@@ -114,7 +114,7 @@ class SupervisedEstimator(OnlineEstimator):
         return self._dicts
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_dicts" in vars(self) and self._dicts.model.stream.ledger.rows > 0
+        return "_dicts" in vars(self) and self._dicts.model.rows > 0
 
     def _fitted(self) -> Supervised:
         if not self.__sklearn_is_fitted__():
@@ -130,9 +130,6 @@ class SupervisedEstimator(OnlineEstimator):
 
     def _block(self, X: Any) -> Block:
         return self._fitted().block(X)
-
-    def _predict(self, X: Any, live: bool) -> tuple[Floats, Floats]:
-        return self._fitted().predict(self._block(X), live)
 
     def _fit(self, X: Any, y: Any, weights: Any, exposure: Any) -> Self:
         if getattr(y, "shape", ())[1:] == (1,):

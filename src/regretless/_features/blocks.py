@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from regretless._features.arrays import array_block, matrix_block, positions, require_width
-from regretless._features.columns import Block, Columns
+from regretless._features.columns import Block, Columns, find_gaps
 from regretless._features.dicts import are_dicts, dict_block
 from regretless._features.recipe import Recipe
 from regretless._ground.errors import InputError
@@ -41,6 +41,8 @@ def to_block(
             return array_block(data, columns)
     elif getattr(data, "ndim", len(getattr(data, "shape", "2d"))) != 2:
         raise InputError("X is a single column. Reshape your data into a table with one column")
+    elif hasattr(data, "iloc") and not has_options and (block := _all_numbers(data, columns)):
+        return block
 
     from regretless._features import tables  # Polars is imported only for tables
 
@@ -54,6 +56,19 @@ def to_block(
             for j, name in enumerate(names)
         }
     return tables.table_block(tables.to_frame(data), columns, learning, recipe)
+
+
+def _all_numbers(frame: Any, columns: Columns | None) -> Block | None:
+    """A pandas table that is just the model's numbers. Taking its columns one by one is slow."""
+    names = tuple(map(str, frame.columns.tolist()))
+    if columns is not None and not columns.names == columns.numeric == names:
+        return None
+    if not all(
+        isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in set(frame.dtypes.array)
+    ):
+        return None
+    dense = frame.to_numpy(float)
+    return Block(columns or Columns("table", names, names), dense, find_gaps(dense, names))
 
 
 def _as_array(data: Any) -> Any:

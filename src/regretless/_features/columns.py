@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from regretless._features.recipe import Recipe
 from regretless._ground.errors import InputError, RowError, quoted
+from regretless._ground.layout import oddities
 from regretless._ground.struct import Floats, Integers
-from regretless._ground.threads import in_halves
 from regretless._rows import Rows
 
 if TYPE_CHECKING:
@@ -185,18 +185,11 @@ class Block:
 
 def find_gaps(dense: NDArray[Any], names: Sequence[str]) -> bool:
     """Whether any number is missing. An infinite one is an error."""
-
-    def is_finite(start: int, stop: int) -> bool:
-        with np.errstate(all="ignore"):
-            return bool(np.isfinite(dense[start:stop].sum()))
-
-    if dense.dtype.kind != "f" or all(in_halves(is_finite, len(dense), dense.size)):
-        return False
-    infinite = np.isinf(dense)
-    if infinite.any():
-        row, column = divmod(int(infinite.argmax()), dense.shape[1])
+    has_gaps, has_infinity = oddities(dense) if dense.dtype.kind == "f" else (False, False)
+    if has_infinity:
+        row, column = divmod(int(np.isinf(dense).argmax()), dense.shape[1])
         raise not_finite(row, names[column], dense[row, column])
-    return True
+    return has_gaps
 
 
 def not_finite(row: int, column: str, value: object) -> RowError:

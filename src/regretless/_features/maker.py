@@ -123,7 +123,10 @@ class Maker(Struct):
                 key = key if abs(values[a] * values[b]) > 0 else NO_KEY
             keys[source], chosen[count], count = key, source, count + 1
             self.vocabulary.expect(key)
+        flags = 0
         for j in range(len(self.began_missing)):
+            flags += math.isnan(dense[i, j]) != self.began_missing[j]
+        for j in range(len(self.began_missing) if flags else 0):
             chosen[count] = by + 1 + len(self.pairs) + j
             count += math.isnan(dense[i, j]) != self.began_missing[j]
         return count

@@ -24,6 +24,7 @@ from regretless._features.numbers import to_numbers
 from regretless._features.recipe import Recipe
 from regretless._features.values import as_number, as_text, is_gap
 from regretless._ground.errors import InputError, RowError, quoted
+from regretless._ground.layout import side_by_side
 
 
 def to_frame(table: Any) -> pl.DataFrame:
@@ -100,7 +101,7 @@ def table_block(
         if extra and columns.source != "dict" and not is_open:
             raise InputError(f"the model was learnt without the column {quoted(min(extra))}")
         columns = _settle_kinds(columns, found, expands=recipe is not None)
-    dense = _stack([_as_numbers(found[name]).alias(name) for name in columns.numeric], len(frame))
+    dense = _stack([_as_numbers(found[name]) for name in columns.numeric], len(frame))
     texts = [as_text_column(found[name]) for name in columns.text]
     times = {name: expansion.timestamps(found[name], form) for name, form in columns.dates}
     for name, form in columns.dates:
@@ -206,6 +207,4 @@ def as_text_column(column: pl.Series) -> pl.Series:
 
 
 def _stack(numbers: list[pl.Series], rows: int) -> NDArray[np.float64]:
-    if not numbers:
-        return np.empty((rows, 0))
-    return pl.DataFrame(numbers).to_numpy(order="c")
+    return side_by_side([column.to_numpy() for column in numbers], rows)

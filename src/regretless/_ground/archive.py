@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regretless._ground.errors import InputError, quoted
+from regretless._ground.struct import Unshared, aligned_zeros
 
 Model = TypeVar("Model")
 
@@ -30,6 +31,7 @@ _SIGNS_OF_NONSENSE = (
     *(RecursionError, MemoryError),
 )
 _PAGE = 64  # bytes; an array that is mostly zeros is stored as its other pages
+_PAGES = np.dtype((np.void, _PAGE))
 
 
 def write(file: IO[bytes], facts: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
@@ -37,10 +39,10 @@ def write(file: IO[bytes], facts: dict[str, Any], arrays: dict[str, NDArray[Any]
     index: dict[str, dict[str, Any]] = {}
     pieces = []
     for name, array in arrays.items():
-        raw = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).view(np.uint8)
+        kind = array.dtype.newbyteorder("<")
+        raw = np.ascontiguousarray(array, kind).ravel().view(np.uint8)
         packed = _pack(raw)
-        index[name] = {"type": array.dtype.newbyteorder("<").str, "shape": array.shape}
-        index[name]["packed"] = packed is not None
+        index[name] = {"type": kind.str, "shape": array.shape, "packed": packed is not None}
         pieces += packed or [raw]
     text = json.dumps({"facts": facts, "arrays": index}, allow_nan=False).encode()
     digest = hashlib.sha256()
@@ -59,7 +61,7 @@ def _pack(raw: NDArray[np.uint8]) -> list[Any] | None:
     used = (pages != 0).view(np.uint64).ravel() != 0
     if used.mean() > 0.5:
         return None
-    return [np.packbits(used), pages[used].ravel().view(np.uint8), raw[whole:]]
+    return [np.packbits(used), raw[:whole].view(_PAGES)[used].view(np.uint8), raw[whole:]]
 
 
 def checksum(path: Path) -> str | None:
@@ -120,7 +122,7 @@ def _unpack(body: NDArray[np.uint8], size: int) -> tuple[NDArray[np.uint8], NDAr
         raise InputError("it declares more than it holds")
     used = np.unpackbits(body[:start])[:pages].view(bool)
     end = start + _PAGE * int(used.sum())
-    raw = np.zeros(size, np.uint8)
-    raw[: pages * _PAGE].reshape(-1, _PAGE)[used] = body[start:end].reshape(-1, _PAGE)
+    raw = aligned_zeros((size,), np.uint8).view(Unshared)
+    raw[: pages * _PAGE].view(_PAGES)[used] = body[start:end].view(_PAGES)
     raw[pages * _PAGE :] = body[end : end + left_over]
     return raw, body[end + left_over :]

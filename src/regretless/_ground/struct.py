@@ -6,9 +6,10 @@ there is, and ``self.rows += 1`` in a kernel is seen from Python. Any method tha
 compiled for the class at hand. Unlike a jitclass, a struct can be cached on disk.
 """
 
+import ctypes
 import dataclasses
 import math
-from collections.abc import Iterator
+import struct as packing
 from functools import cache
 from typing import Any, ClassVar, Self, get_origin, get_type_hints
 
@@ -28,6 +29,12 @@ Mask = NDArray[np.bool_]
 Arrays = dict[str, NDArray[Any]]
 
 _SCALARS = {float: numba.float64, int: numba.int64, bool: numba.boolean}
+_NO_BYTES: Any = ctypes.c_char * 0
+_PACKERS = [packing.Struct(f"{1 + axes}q").pack_into for axes in range(ARRAY_WORDS)]
+
+
+class Unshared(np.ndarray):
+    """An array from ``aligned_zeros`` that no one else holds, so ``restore`` need not copy it."""
 
 
 class _Scalar:
@@ -44,6 +51,34 @@ class _Scalar:
         struct.__dict__[self.view][self.offset] = self.kind(value)
 
 
+class _Field:
+    """An array or a child, whose address and shape its struct's block must follow.
+
+    Having no ``__get__``, it costs nothing to read.
+    """
+
+    def __init__(self, name: str, offset: int) -> None:
+        self.name, self.offset = name, offset
+
+    def __set__(self, struct: "Struct", value: Any) -> None:
+        own = struct.__dict__
+        own[self.name] = value
+        if not isinstance(value, np.ndarray):
+            child = own["_parts"][self.name] = _as_struct(value)
+            own["_words"][self.offset] = child.address
+            return
+        flags = value.flags
+        if not (flags.c_contiguous and flags.aligned and value.ndim < ARRAY_WORDS):
+            raise TypeError(f"{type(struct).__name__}.{self.name} must be a C-ordered array")
+        if not value.size:
+            address = 0
+        elif flags.writeable:  # a third of the time that ``ctypes.data`` takes
+            address = ctypes.addressof(_NO_BYTES.from_buffer(value))
+        else:
+            address = value.ctypes.data
+        _PACKERS[value.ndim](own["_words"], 8 * self.offset, address, *value.shape)
+
+
 class Struct:
     """State for kernels, declared by annotations: numbers, C-ordered arrays, structs and parts.
 
@@ -55,6 +90,8 @@ class Struct:
     _offsets: ClassVar[dict[str, int]]
     _scalars: ClassVar[dict[str, type]]
     _block_words: ClassVar[int]
+    _fields: ClassVar[list[str]]
+    _state_names: ClassVar[list[str]]
     _words: memoryview
     address: int
 
@@ -68,28 +105,19 @@ class Struct:
             if hint in _SCALARS:
                 cls._scalars[name] = hint
                 setattr(cls, name, _Scalar(hint, cls._offsets[name]))
+            else:
+                setattr(cls, name, _Field(name, cls._offsets[name]))
+        cls._fields = [name for name in cls._offsets if name not in cls._scalars]
+        cls._state_names = [name for name in cls._offsets if name[0] != "_"]
 
     def __new__(cls, *_arguments: Any, **_keywords: Any) -> Self:
         self = super().__new__(cls)
-        block = np.zeros(cls._block_words + 1, np.int64)
+        block = memoryview(bytearray(8 * cls._block_words + 8))
+        address = ctypes.addressof(_NO_BYTES.from_buffer(block))
         self.__dict__.update(
-            _words=block.data, _reals=block.view(float).data, _parts={}, address=block.ctypes.data
+            _words=block.cast("q"), _reals=block.cast("d"), _parts={}, address=address
         )
         return self
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        super().__setattr__(name, value)
-        if name in self._scalars or name not in self._offsets:
-            return
-        offset = self._offsets[name]
-        if isinstance(value, np.ndarray):
-            if not (value.flags.c_contiguous and value.flags.aligned and value.ndim < ARRAY_WORDS):
-                raise TypeError(f"{type(self).__name__}.{name} must be a C-ordered array")
-            for word, number in enumerate((value.ctypes.data, *value.shape), offset):
-                self._words[word] = number
-        else:
-            child = self.__dict__["_parts"][name] = _as_struct(value)
-            self._words[offset] = child.address
 
     def alike(self) -> Self:
         """A struct with the same numbers, which shares this one's arrays and children."""
@@ -103,18 +131,18 @@ class Struct:
 
     @property
     def _numba_type_(self) -> StructType:
-        if "_type" not in self.__dict__:
-            parts = self.__dict__["_parts"]
-            kinds = tuple(
-                parts[name]._numba_type_ if name in parts else _array_kind(getattr(self, name))
-                for name in self._offsets
-                if name not in self._scalars
-            )
-            self.__dict__["_type"] = _struct_type(type(self), kinds)  # type: ignore[arg-type]
-        return self.__dict__["_type"]
+        own = self.__dict__
+        if "_type" not in own:
+            parts = own["_parts"]
+            kinds = [
+                parts[name]._numba_type_ if name in parts else (own[name].dtype, own[name].ndim)
+                for name in self._fields
+            ]
+            own["_type"] = _struct_type(type(self), tuple(kinds))  # type: ignore[arg-type]
+        return own["_type"]
 
-    def _learnt(self) -> Iterator[tuple[str, Any]]:
-        return ((name, getattr(self, name)) for name in self._offsets if name[0] != "_")
+    def _learnt(self) -> list[tuple[str, Any]]:
+        return [(name, getattr(self, name)) for name in self._state_names]
 
     def state(self, prefix: str = "") -> Arrays:
         """The learnt fields by dotted name. Arrays are shared, not copied."""
@@ -135,7 +163,10 @@ class Struct:
             saved, expected = arrays[prefix + name], np.asarray(value)
             if (saved.shape, saved.dtype) != (expected.shape, expected.dtype):
                 raise InputError(f"its array {prefix}{name} has the wrong shape or type")
-            self._take(name, saved)
+            if isinstance(saved, Unshared):
+                setattr(self, name, saved.view(np.ndarray))
+            else:
+                self._take(name, saved)
 
     def inherit(self, old: Self) -> None:
         """Take over the state of a struct whose arrays are no larger along any axis."""
@@ -149,11 +180,7 @@ class Struct:
         if name in self._scalars:
             setattr(self, name, value)
         else:
-            getattr(self, name)[tuple(slice(size) for size in value.shape)] = value
-
-
-def _array_kind(array: NDArray[Any]) -> tuple[np.dtype[Any], int]:
-    return array.dtype, array.ndim
+            getattr(self, name)[tuple(map(slice, value.shape))] = value
 
 
 @cache
@@ -189,5 +216,5 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
     """Zeros that start on a cache line."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
-    start = -raw.ctypes.data % 64
+    start = -ctypes.addressof(_NO_BYTES.from_buffer(raw)) % 64
     return raw[start : start + size].view(dtype).reshape(shape)

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 
 Result = TypeVar("Result")
 
-_WORTH_A_THREAD = 1 << 20  # array elements
+_WORTH_A_THREAD = 1 << 19  # array elements
 _IDLE_SECONDS = 0.1
 
 

@@ -57,7 +57,7 @@ class Explainer:
         rows, sources = model.encoder.trace(block, slice(0, len(block)), None, keeps_sources=True)
         outputs = np.zeros(len(block), np.int64)
         if model.classes.outputs > 1:
-            outputs = model.predict_rows(rows, live=False)[0].argmax(axis=1)
+            outputs = model.scores(block).argmax(axis=1)
         if sources is None:
             owners = rows.slots[rows.starts[0] : rows.starts[-1]].astype(np.int64) + 1
         else:

@@ -81,12 +81,12 @@ def _best_steady(model: Supervised, batch: Batch) -> tuple[float, int]:
     learner, loss = model.stream.learner, model.settings.loss_for(model.classes.outputs)
     labelled = ~np.isnan(batch.targets)
     weights = in_full(batch.weights, len(batch.rows))[labelled, 0]
-    scores, predictions = np.empty((2, len(batch.rows), model.classes.outputs))
+    scores = np.empty((len(batch.rows), model.classes.outputs))
     least, best = np.inf, learner.steady_options()[0]
     for option in learner.steady_options():
         learner.choose_steady(option)
         losses = np.nan_to_num(batch.targets)
-        Readout(learner, loss).apply(batch.rows, scores, predictions, losses)
+        Readout(learner, loss).apply(batch.rows, scores, True, losses)
         if (total := float(weights @ losses[labelled])) < _WORTHWHILE * least:
             least, best = total, option
     return least, best

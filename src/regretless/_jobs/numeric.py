@@ -13,6 +13,7 @@ from regretless._features.blocks import to_block
 from regretless._features.columns import require_distinct
 from regretless._features.values import as_number
 from regretless._ground.errors import InputError, RowError, quoted
+from regretless._ground.layout import by_rows
 from regretless._ground.struct import Floats
 
 LARGEST = 1e100
@@ -93,7 +94,7 @@ def read_numbers(data: Any, known: tuple[str, ...], what: str) -> Numbers:
     columns = block.columns
     for name in columns.text[:1]:
         raise InputError(f"column {quoted(name)} holds text or dates, not {what}. Leave it out")
-    numbers = Numbers(columns.numeric, np.require(block.dense, np.float64, ["C", "A"]))
+    numbers = Numbers(columns.numeric, by_rows(block.dense))
     names, values = numbers.arranged(columns.names)
     if not names:
         raise InputError(f"there is no column of {what}")

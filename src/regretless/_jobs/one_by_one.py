@@ -33,7 +33,7 @@ class OneByOne:
     def learn(self, row: Row, y: Any, weight: Any = None) -> None:
         model = self.model
         try:
-            if self._stream is model.stream or self._open():
+            if (self._stream and self._stream is model.stream) or self._open():
                 if self._classifies:
                     self._target[0] = model.classes.targets[y]
                 else:
@@ -58,16 +58,18 @@ class OneByOne:
     def predict(self, row: Row) -> Sequence[float]:
         """The live prediction for each output. It is overwritten by the next call."""
         model = self.model
-        if (self._stream is model.stream or self._open()) and self._fill(row, False):
+        if ((self._stream and self._stream is model.stream) or self._open()) and self._fill(
+            row, False
+        ):
             self._target[0] = math.nan
             self._play()
             return self._prediction
         require_dict(row)
         block = model.block([row])
-        if not model.stream.ledger.rows:
+        if not model.rows:
             return [model.settings.loss.predict(0.0)] * model.classes.outputs
         self._spell(row)
-        return list(model.predict(block, live=True)[1][0].tolist())
+        return list(model.predict(block, live=True)[0].tolist())
 
     def __reduce__(self) -> Any:
         return type(self), (self.model,)

@@ -94,10 +94,13 @@ class Settings:
     def loss_for(self, outputs: int) -> losses.Loss:
         return self.loss.for_classes(max(outputs, 2)) if self.loss.classifies else self.loss
 
-    def stream(self, shape: Shape) -> Stream:
-        """A model of this shape that has seen nothing."""
+    def require_room(self, shape: Shape) -> None:
         if (weights := (shape.dense + shape.sparse) * shape.outputs) > MOST_WEIGHTS:
             raise InputError(f"this needs {weights:,} weights, and the limit is {MOST_WEIGHTS:,}")
+
+    def stream(self, shape: Shape) -> Stream:
+        """A model of this shape that has seen nothing."""
+        self.require_room(shape)
         loss = self.loss_for(shape.outputs)
         learner: Learner
         if self.rule is None:

@@ -1,12 +1,13 @@
 """Classification and regression: the state of one model, and its batch operations."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from regretless._engine.batch import NO_WEIGHTS, Batch
-from regretless._engine.intervals import calibrate, level_for
+from regretless._engine.intervals import calibrate, level_for, surround
 from regretless._engine.linear_loop import Stream, play, record
 from regretless._engine.readout import Readout
 from regretless._engine.whole import needs_whole_gradients
@@ -17,7 +18,7 @@ from regretless._features.encoder import Encoder
 from regretless._ground import archive
 from regretless._ground.errors import InputError, RowError
 from regretless._ground.struct import Arrays, Floats, Mask
-from regretless._ground.threads import Background
+from regretless._ground.threads import Background, in_halves
 from regretless._jobs.delay import Waiting
 from regretless._jobs.settings import Settings
 from regretless._jobs.targets import (
@@ -31,6 +32,7 @@ from regretless._jobs.targets import (
 from regretless._rows import Rows
 
 _CHUNK_CELLS = 1 << 20  # bounds the memory for conversions, and the wait after Ctrl-C
+_NO_EXPOSURES = np.empty(0)
 _OVERFLOW = (
     "the numbers overflowed, so learning stopped before this row. Use a smaller step, scale the "
     "columns, or leave the rule unset: the default needs neither"
@@ -76,8 +78,16 @@ class Supervised:
         #: Kept in the model file for the caller: how the command line read its file.
         self.source: dict[str, Any] = {}
         self._shape = self.encoder.shape(1)
-        self.stream: Stream = settings.stream(self._shape)
         self._readout: tuple[tuple[Stream, int], Readout] | None = None
+
+    @cached_property
+    def stream(self) -> Stream:
+        """Made on first use, when its shape is likelier to be known."""
+        return self.settings.stream(self._shape)
+
+    @property
+    def rows(self) -> int:
+        return self.stream.ledger.rows if "stream" in vars(self) else 0
 
     @property
     def classifies(self) -> bool:
@@ -150,7 +160,7 @@ class Supervised:
         """
         block, (targets, weights) = lesson.block, lesson.weighted()
         labelled, outputs = self.admit(lesson, targets), self.classes.outputs
-        predictions, half_widths = np.empty((len(block) * keep, outputs)), np.empty(len(block))
+        predictions = np.empty((len(block) * keep, outputs))
         batch = last = None
         with Background() as books:
             for part in chunks(block):
@@ -159,7 +169,7 @@ class Supervised:
                 batch, last = Batch(rows, targets[part], outputs, spent=last), batch
                 batch.weights = weights[part]
                 if intervals:
-                    batch.half_widths, batch.level = half_widths[part], level_for(intervals[0])
+                    batch.ends, batch.level = intervals[1][part], level_for(intervals[0])
                 if self.waiting:
                     times = None if block.times is None else block.times[part]
                     self._run_late(self.waiting, batch, times, part.start)
@@ -167,8 +177,6 @@ class Supervised:
                     self.run(batch, part.start, books, is_last=part.stop == len(block))
                 if keep:
                     predictions[part] = batch.predictions.T
-        if intervals:
-            intervals[1][:] = self._bounds(predictions[:, 0], half_widths, lesson.exposures)
         return (
             predictions * lesson.exposures[:, None]
             if keep and lesson.exposures is not None
@@ -179,13 +187,13 @@ class Supervised:
         before, filler = len(waiting.rows), np.nan if self.encoder.flags_gaps else 0.0
         both = waiting.schedule(batch, times, self.stream.learner.notes, filler)
         both.level = batch.level
-        both.half_widths = np.empty(len(both.rows) if len(batch.half_widths) else 0)
+        both.ends = np.empty((len(both.rows) if len(batch.ends) else 0, 2))
         try:
             self.run(both, first - before)
         finally:
             waiting.keep_unlabelled(both)
         batch.predictions[:] = both.predictions[:, before:]
-        batch.half_widths[:] = both.half_widths[before:]
+        batch.ends[:] = both.ends[before:]
 
     def admit(self, lesson: Lesson, targets: Floats) -> Mask:
         """Take on a lesson's classes and columns. Returns which rows have a target."""
@@ -200,27 +208,33 @@ class Supervised:
         if classes is not self.classes:
             self.encoder.expect_outputs(classes.outputs)
             shape = self.encoder.shape(classes.outputs)
-            stream = self.settings.stream(shape)
-            if self.stream.ledger.rows:
+            if self.rows:
+                stream = self.settings.stream(shape)
                 self.stream.regroup(classes.regrouping(self.classes))
                 stream.inherit(self.stream)
                 if self.waiting:
                     self.waiting.regroup(classes, self.classes)
-            self.classes, self._shape, self.stream = classes, shape, stream
+                self.classes, self._shape, self.stream = classes, shape, stream
+            else:
+                self.settings.require_room(shape)
+                self.classes = classes
+                self.restart()
 
     def restart(self) -> None:
         """Forget all that was learnt, but keep the columns, vocabulary and classes."""
         self._shape = self.encoder.shape(self.classes.outputs)
-        self.stream = self.settings.stream(self._shape)
+        vars(self).pop("stream", None)
 
     def grow(self) -> None:
         """Make room for every column and slot that the encoder knows."""
         shape = self.encoder.shape(self.classes.outputs)
-        if shape != self._shape:
+        if shape != self._shape and self.rows:
             stream = self.settings.stream(shape)
-            if self.stream.ledger.rows:
-                stream.inherit(self.stream)
+            stream.inherit(self.stream)
             self._shape, self.stream = shape, stream
+        elif shape != self._shape:
+            self.settings.require_room(shape)
+            self.restart()
 
     def run(
         self,
@@ -255,38 +269,47 @@ class Supervised:
         self, block: Block, coverage: float, live: bool, exposures: Floats | None
     ) -> Floats:
         """The (rows, 2) lower and upper ends of each row's prediction interval."""
-        predictions, half_widths = np.empty((2, len(block)))
-        for part in chunks(block):
+        ends, level = np.empty((len(block), 2)), level_for(coverage)
+        centres = self.predict(block, live) if live else None
+
+        def fill(part: slice, rows: Rows) -> None:
+            own = np.empty((len(rows), 1)) if centres is None else centres[part]
+            if centres is None:
+                self.readout().apply(rows, own)
+            scaled = _NO_EXPOSURES if exposures is None else exposures[part]
+            surround(self.stream.intervals, rows, own, level, live, scaled, ends[part])
+
+        self._each_part(block, fill)
+        return ends
+
+    def predict(self, block: Block, live: bool = False, per_class: bool = False) -> Floats:
+        """A column for each output or, ``per_class``, for each class."""
+        is_pair = per_class and len(self.classes.labels) == 2 and not live
+        predictions = np.empty((len(block), 2 if is_pair else self.classes.outputs))
+        if not live:
+            readout = self.readout()
+            self._each_part(block, lambda part, rows: readout.apply(rows, predictions[part]))
+        for part in chunks(block) if live else ():
             rows = self.encoder.encode(block, part)
-            predictions[part] = self.predict_rows(rows, live)[1][:, 0]
-            batch = Batch(rows, np.full(len(rows), np.nan), 1)
-            batch.half_widths, batch.level = half_widths[part], level_for(coverage)
-            batch.wants_steady = not live
-            calibrate(self.stream.intervals, batch)
-        return self._bounds(predictions, half_widths, exposures)
-
-    def _bounds(self, centres: Floats, half_widths: Floats, exposures: Floats | None) -> Floats:
-        if exposures is not None:
-            centres = centres * exposures
-            half_widths = np.where(exposures > 0, half_widths, 0) * np.sqrt(exposures)
-        lowest = self.settings.loss.lowest_target
-        return np.column_stack([np.maximum(centres - half_widths, lowest), centres + half_widths])
-
-    def predict(self, block: Block, live: bool = False) -> tuple[Floats, Floats]:
-        """Scores (NaN if ``live``) and predictions, with a column for each output."""
-        scores, predictions = np.empty((2, len(block), self.classes.outputs))
-        for part in chunks(block):
-            rows = self.encoder.encode(block, part)
-            scores[part], predictions[part] = self.predict_rows(rows, live)
-        return scores, predictions
-
-    def predict_rows(self, rows: Rows, live: bool) -> tuple[Floats, Floats]:
-        scores, predictions = np.full((2, len(rows), self.classes.outputs), np.nan)
-        if live:
             self.run(batch := Batch(rows, np.full(len(rows), np.nan), self.classes.outputs))
-            return scores, batch.predictions.T
-        self.readout().apply(rows, scores, predictions, np.empty(0))
-        return scores, predictions
+            predictions[part] = batch.predictions.T
+        return self.probabilities(predictions) if per_class and not is_pair else predictions
+
+    def scores(self, block: Block) -> Floats:
+        """The steady model's, with a column for each output."""
+        scores, readout = np.empty((len(block), self.classes.outputs)), self.readout()
+        self._each_part(block, lambda part, rows: readout.apply(rows, scores[part], raw=True))
+        return scores
+
+    def _each_part(self, block: Block, use: Callable[[slice, Rows], None]) -> None:
+        """Encode a block that teaches nothing, on two threads if it is large."""
+
+        def half(first: int, last: int) -> None:
+            for part in chunks(block, first, last):
+                use(part, self.encoder.encode(block, part))
+
+        self.encoder.maker()  # so that the threads find it made
+        in_halves(half, len(block), len(block) * (row_size(block) + 4 * self.classes.outputs))
 
     def readout(self) -> Readout:
         moment = (self.stream, self.stream.learner.rows)
@@ -342,9 +365,13 @@ class Supervised:
             self.waiting.restore(arrays, self._shape, labels)
 
 
-def chunks(block: Block) -> Iterator[slice]:
+def row_size(block: Block) -> int:
+    """About how many cells an encoded row takes."""
     sparse = block.matrix or block.loose
-    entries = len(block.keys) + len(block.columns.pairs)
-    entries += int(sparse.starts[-1] - sparse.starts[0]) // max(len(block), 1) if sparse else 0
-    size = max(_CHUNK_CELLS // (block.dense.shape[1] + entries + 8), 1)
-    return (slice(start, min(start + size, len(block))) for start in range(0, len(block), size))
+    entries = int(sparse.starts[-1] - sparse.starts[0]) // max(len(block), 1) if sparse else 0
+    return block.dense.shape[1] + len(block.keys) + len(block.columns.pairs) + entries + 8
+
+
+def chunks(block: Block, first: int = 0, last: int | None = None) -> Iterator[slice]:
+    size, last = max(_CHUNK_CELLS // row_size(block), 1), len(block) if last is None else last
+    return (slice(start, min(start + size, last)) for start in range(first, last, size))

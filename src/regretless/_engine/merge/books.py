@@ -90,9 +90,9 @@ def merge_intervals(into: Intervals, shards: Sequence[Shard[Intervals]]) -> None
     add_up(into.quantiles, inside(shards, "quantiles"), "seen", "exceeded")
     for shard in shards:
         old, translation = shard.part, shard.translation
-        into.dense[translation.columns] += _by_squares(old.dense, shard.share)
+        into.dense.T[translation.columns] += _by_squares(old.dense.T, shard.share)
         translation.add_slots(into.tail, _by_squares(old.tail, shard.share))
-    for state in (into.dense, into.tail):
+    for state in (into.dense.T, into.tail):
         state[:, :2] /= state[:, 2:] + np.float32(1e-30)
 
 
