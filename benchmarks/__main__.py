@@ -1,10 +1,12 @@
 """``python -m benchmarks [SECTION ...]``."""
 
 import argparse
+import compileall
 import os
 import platform
 from importlib.metadata import version
 
+import regretless
 from benchmarks import (
     detect,
     experts,
@@ -54,6 +56,8 @@ arguments = parser.parse_args()
 if unknown := set(arguments.sections) - set(SECTIONS):
     parser.error(f"no such section: {', '.join(unknown)}")
 
+# As pip does on installing. Otherwise each command might compile our source again.
+compileall.compile_dir(regretless.__path__[0], quiet=1)
 packages = ("regretless", "numba", "polars", "scikit-learn", "river", "vowpalwabbit")
 print(f"{os.cpu_count()} cores, Python {platform.python_version()}")
 print(", ".join(f"{name} {version(name)}" for name in packages))

@@ -6,7 +6,7 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-import typer
+import click
 
 import regretless
 from regretless._cli.commands import app
@@ -21,7 +21,7 @@ def page():
 
 
 def commands():
-    group = typer.main.get_command(app)
+    group = app
     rows = {name: list(options(own)) for name, own in group.commands.items()}
     users = {}
     for name, own in rows.items():
@@ -44,7 +44,7 @@ def options(command):
     """The rows of its ``--help``."""
     for own in command.params:
         if own.param_type_name == "option":
-            usage, meaning = own.get_help_record(typer.Context(command))
+            usage, meaning = own.get_help_record(click.Context(command))
             yield f"`{usage}`", paragraph(own.help and meaning, own.name)
 
 

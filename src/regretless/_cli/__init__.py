@@ -11,7 +11,7 @@ def main() -> None:
     """Exit 0 is success, and 2 is bad input or usage."""
     # Matrices here are small, and idle BLAS threads would spin on the cores that parse and learn.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    gc.set_threshold(1_000_000)  # imports make many objects and no garbage
     from regretless._cli.commands import app
 
     try:

@@ -10,6 +10,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding as llvm
 import numba
 import platformdirs
 from numba.core import caching, codegen, compiler
@@ -88,6 +89,10 @@ class _KernelLibrary(codegen.JITCodeLibrary):
         """
         passes, builder = self._codegen._module_pass_manager(slp_vectorize=True)
         passes.run(self._final_module, builder)
+
+    def _get_module_for_linking(self) -> Any:
+        """Nothing links to a kernel, and parsing its bitcode would be half of loading it."""
+        return llvm.parse_assembly("")
 
 
 class _KernelCompiler(compiler.Compiler):

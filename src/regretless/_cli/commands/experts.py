@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import BadParameter, Option
+from click import BadParameter
 
+from regretless._cli.commands.declare import Option
 from regretless._cli.commands.options import (
     MODEL,
     Files,

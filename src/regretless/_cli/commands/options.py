@@ -7,15 +7,16 @@ from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
-import typer
-from typer import Argument, Option
+import click
+
+from regretless._cli.commands.declare import Argument, Option
 
 if TYPE_CHECKING:
     from regretless._readers import ReadOptions
 
-READING: dict[str, Any] = {"rich_help_panel": "Reading (all inferred unless given)"}
-MODEL: dict[str, Any] = {"rich_help_panel": "Model (no need to set any)"}
-SAFETY: dict[str, Any] = {"rich_help_panel": "Bad rows and long runs"}
+READING: dict[str, Any] = {"panel": "Reading (all inferred unless given)"}
+MODEL: dict[str, Any] = {"panel": "Model (no need to set any)"}
+SAFETY: dict[str, Any] = {"panel": "Bad rows and long runs"}
 
 
 class FormatName(StrEnum):
@@ -88,11 +89,11 @@ def read_options(
     if separator is not None and (
         len(separator.encode()) != 1 or separator.isalnum() or separator in '"\r\n'
     ):
-        raise typer.BadParameter("give one mark, such as ; or tab", param_hint="--separator")
+        raise click.BadParameter("give one mark, such as ; or tab", param_hint="--separator")
     if decimal not in (None, ".", ","):
-        raise typer.BadParameter("give . or ,", param_hint="--decimal")
+        raise click.BadParameter("give . or ,", param_hint="--decimal")
     if date_order not in (None, "dmy", "mdy", "ymd"):
-        raise typer.BadParameter("give dmy, mdy or ymd", param_hint="--date-order")
+        raise click.BadParameter("give dmy, mdy or ymd", param_hint="--date-order")
     guesses = (separator, header, encoding, decimal, date_order, format and format.value, sheet)
     skips = skip_bad_rows or bool(rejects)
     return ReadOptions(*guesses, day_numbers, skips_bad_rows=skips, rejects=rejects)
@@ -103,7 +104,7 @@ class Spread(NamedTuple):
     scheduler: str | None = None
 
 
-_CLUSTER: dict[str, Any] = {"rich_help_panel": "Several processes or machines (Dask)"}
+_CLUSTER: dict[str, Any] = {"panel": "Several processes or machines (Dask)"}
 Workers = Annotated[
     int | None, Option(metavar="N", min=1, max=1024, help="Start N local workers.", **_CLUSTER)
 ]

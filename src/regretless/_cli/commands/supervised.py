@@ -5,8 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
-
+from regretless._cli.commands.declare import Argument, Option
 from regretless._cli.commands.options import (
     MODEL,
     READING,
@@ -43,7 +42,7 @@ class SampleName(StrEnum):
     PRICES = "prices"
 
 
-_FEATURES: dict[str, Any] = {"rich_help_panel": "Features"}
+_FEATURES: dict[str, Any] = {"panel": "Features"}
 Interval = Annotated[
     float | None,
     Option(metavar="COVERAGE", help="Add the columns lower and upper, such as for 0.9."),

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
-
+from regretless._cli.commands.declare import Option
 from regretless._cli.commands.options import (
     MODEL,
     READING,
