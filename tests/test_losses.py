@@ -10,7 +10,7 @@ from sklearn import metrics
 
 import regretless as rl
 from regretless._ground.jit import kernel
-from regretless._ground.maths import exp
+from regretless._ground.maths import exp, log
 
 KINDS = [getattr(rl.losses, name) for name in rl.losses.__all__]
 LOSSES = [k() for k in KINDS if issubclass(k, rl.losses.Loss) and not k.__abstractmethods__]
@@ -54,6 +54,20 @@ def test_value_matches_another_library(loss, oracle):
 def test_logistic_loss_is_exact_at_extreme_scores():
     assert rl.losses.Logistic().value(-5000.0, 1.0) == 5000
     assert rl.losses.Logistic().value(50.0, 1.0) == pytest.approx(math.exp(-50))
+
+
+def test_the_compiled_logarithm_matches_libm():
+    @kernel
+    def each(values):
+        for i in range(len(values)):
+            values[i] = log(values[i])
+
+    values = np.concatenate(
+        [np.geomspace(1e-300, 1e300, 5001), 1 + np.linspace(-0.4, 0.5, 501) ** 5]
+    )
+    expected = np.log(values := np.append(values, np.nan))
+    each(values)
+    np.testing.assert_allclose(values, expected, rtol=2e-15)
 
 
 def test_the_compiled_exponential_matches_libm():

@@ -176,7 +176,8 @@ def _learn_shuffled(
 def _look_back(
     files: Sequence[str], options: ReadOptions, request: Request, model: Supervised
 ) -> Any:
-    from regretless._jobs.hindsight import Stretch, hindsight, stretches  # SciPy is slow to import
+    from regretless._engine.convex.linear import Stretch
+    from regretless._jobs.hindsight import hindsight, remembering, stretches
 
     def read() -> Iterator[Stretch]:
         with Run[Supervised](files, options, quiet=True).opened() as run:
@@ -184,7 +185,7 @@ def _look_back(
             for _, lesson in lessons(plan, partial(run.chunks, None)):
                 yield from stretches(model, lesson) if lesson else ()
 
-    return hindsight(model, read)
+    return hindsight(model, remembering(read))
 
 
 def _announce(table: Table, plan: Plan, rows_learnt: int) -> None:

@@ -91,8 +91,11 @@ class _KernelLibrary(codegen.JITCodeLibrary):
         passes.run(self._final_module, builder)
 
     def _get_module_for_linking(self) -> Any:
-        """Nothing links to a kernel, and parsing its bitcode would be half of loading it."""
-        return llvm.parse_assembly("")
+        """Just its names. Nothing links to a kernel, and its bitcode is slow to load."""
+        module = self._final_module
+        symbols = (*module.functions, *module.global_variables)
+        names = [own.name for own in symbols if not own.is_declaration]
+        return llvm.parse_assembly("\n".join(f'@"{name}" = global i8 0' for name in names))
 
 
 class _KernelCompiler(compiler.Compiler):

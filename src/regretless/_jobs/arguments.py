@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from regretless._ground.errors import InputError, RowError, quoted
+from regretless._ground.layout import by_rows
 from regretless._ground.struct import Floats, Mask
 
 
@@ -35,7 +36,8 @@ def numbers(name: str, value: Any) -> Floats:
     try:
         array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
         if array.dtype.kind != "c":
-            return np.require(array, np.float64, ["C", "A"])
+            is_table = array.ndim == 2
+            return by_rows(array) if is_table else np.require(array, np.float64, ["C", "A"])
     except (TypeError, ValueError):
         pass
     raise InputError(f"{name} must hold real numbers only, in rows of one length")

@@ -1,16 +1,14 @@
 """The exact regret of a supervised model, bracketed by reading its rows again."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from regretless import domains
-from regretless._engine.batch import in_full
 from regretless._engine.certificate import Certificate, StandardBall, certify
-from regretless._engine.convex.objectives import Design, LinearObjective
-from regretless._engine.ledger import LIVE
+from regretless._engine.convex.linear import Features, LinearObjective, Stretch
+from regretless._engine.ledger import BASELINE, LIVE, STEADY
 from regretless._features.columns import FLAG
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Floats, Integers
@@ -20,19 +18,8 @@ from regretless._jobs.report import in_words
 from regretless._jobs.settings import own_part
 from regretless._jobs.supervised import Lesson, Supervised, chunks
 from regretless._jobs.targets import Classes
-from regretless._rows import Rows
 
-_KEPT_BYTES = 1 << 28  # of prepared blocks; any more data is read afresh in every pass
-_DENSE_SLOTS = 160  # up to here, BLAS on a dense block beats sparse products
-
-
-class Stretch(NamedTuple):
-    """Encoded rows. Those with no target or no weight were never learnt."""
-
-    rows: Rows
-    targets: Floats
-    weights: Floats
-
+_KEPT_BYTES = 1 << 29  # of rows from a file; any more are read afresh in every pass
 
 Reader = Callable[[], Iterable[Stretch]]
 
@@ -41,17 +28,32 @@ def stretches(model: Supervised, lesson: Lesson) -> Iterator[Stretch]:
     """A lesson encoded as for predicting, so the model is unchanged."""
     _require_known(model, lesson.classes)
     targets, weights = lesson.weighted()
-    weights = in_full(weights, len(targets))[:, 0]
     for part in chunks(lesson.block):
-        rows = model.encoder.encode(lesson.block, part)
-        yield Stretch(rows, targets[part], weights[part])
+        rows, own = model.encoder.encode(lesson.block, part), weights[part, 0].copy()
+        if np.isnan(targets[part]).any():  # rows with no target or no weight were never learnt
+            kept = np.flatnonzero(~np.isnan(targets[part]))
+            yield Stretch(rows.take(kept), targets[part][kept], own[kept] if len(own) else own)
+        else:
+            yield Stretch(rows, targets[part], own)
+
+
+def remembering(read: Reader) -> Reader:
+    """The same rows, from memory if they fit."""
+    kept, size = [], 0
+    for stretch in read():
+        kept.append(stretch)
+        size += stretch.rows.dense.nbytes + 12 * len(stretch.rows.slots) + 24 * len(stretch.rows)
+        if size > _KEPT_BYTES:
+            return read
+    return lambda: kept
 
 
 def reader_of(model: Supervised, data: Any, y: Any, weights: Any, exposures: Any) -> Reader:
     """For any ``X`` that ``predict`` takes."""
     block = model.block(data)
     lesson = model.lesson(block, model.read_targets(y), None, weights, exposures)
-    return lambda: stretches(model, lesson)
+    kept = list(stretches(model, lesson))
+    return lambda: kept
 
 
 def _require_known(model: Supervised, classes: Classes) -> None:
@@ -75,8 +77,8 @@ def hindsight(
         certificate = Certificate(total, False, own_part(domain, domains, domains.Domain))
     slots, weight = _census(model, read)
     frame = _Frame(model, certificate.comparators, slots)
-    objective = LinearObjective(frame.designs(read), frame.shape, weight, loss)
-    found, width = search(objective, frame.domain, tolerance, passes, total / weight)
+    objective = LinearObjective(read, frame.features, weight, loss)
+    found, width = search(objective, frame.domain, tolerance, passes, total / weight, frame.start())
     # An exact certificate adds nothing to the search but its own rounding.
     # With bins, it covers the edges as they were at each row, and the search the final ones.
     is_apart = certificate.exact or settings.recipe.bins
@@ -96,32 +98,32 @@ def hindsight(
     )
 
 
-def _learnt(stretch: Stretch) -> Stretch:
-    kept = np.flatnonzero(~np.isnan(stretch.targets) & (stretch.weights > 0))
-    if len(kept) == len(stretch.targets):
-        return stretch
-    return Stretch(stretch.rows.take(kept), stretch.targets[kept], stretch.weights[kept])
-
-
 def _census(model: Supervised, read: Reader) -> tuple[Integers, float]:
     """The slots in use and the rows' total weight, after checking that they are the rows learnt."""
     ledger, used = model.stream.ledger, np.zeros(model.stream.learner._slots, bool)
     count, weight, observed, size = 0, 0.0, np.zeros(len(ledger.observed)), 0.0
-    for rows, targets, weights in map(_learnt, read()):
-        used[rows.slots[rows.starts[0] : rows.starts[-1]]] = True
-        count, weight = count + len(targets), weight + float(weights.sum())
-        size += float(weights @ (1 + np.abs(targets)))
+    for rows, targets, weights in read():
+        if not used.all():
+            used[rows.slots[rows.starts[0] : rows.starts[-1]]] = True
+        count, weight = (
+            count + len(targets),
+            weight + (weights.sum() if len(weights) else len(targets)),
+        )
+        scale = weights if len(weights) else 1.0
+        size += float((scale * np.abs(targets)).sum())
         if len(observed) > 1:
-            observed += np.bincount(targets.astype(int), weights, len(observed))
+            observed += np.bincount(
+                targets.astype(int), weights if len(weights) else None, len(observed)
+            )
         else:
-            observed += weights @ (targets > 0 if model.classifies else targets)
+            observed += (scale * (targets > 0 if model.classifies else targets)).sum()
     if count != ledger.rows:
         raise InputError(
             f"hindsight needs all {ledger.rows:,} rows that were learnt, not {count:,}"
         )
-    if np.abs(observed - ledger.observed).max() > 1e-9 * size:
+    if np.abs(observed - ledger.observed).max() > 1e-9 * (size + weight):
         raise InputError("hindsight needs the rows that were learnt, and these targets differ")
-    return np.flatnonzero(used), weight
+    return np.flatnonzero(used), float(weight)
 
 
 class _Frame:
@@ -130,60 +132,42 @@ class _Frame:
     def __init__(
         self, model: Supervised, comparators: domains.Domain | StandardBall, slots: Integers
     ) -> None:
-        self.model, self.slots = model, slots
         # As in the certificate, a gap counts as the column's first value.
-        self.filler = np.nan_to_num(model.stream.evidence.origin)
-        self.lead, outputs = int(model.settings.fit_intercept), model.classes.outputs
-        self.anchor, self.gain = np.zeros(outputs), np.ones(len(self.filler))
-        self.centre = np.zeros(len(self.filler))
+        self.model, filler = model, np.nan_to_num(model.stream.evidence.origin)
+        lead = model.settings.fit_intercept or isinstance(comparators, StandardBall)
+        self.features = features = Features(int(lead), filler, slots, model.classes.outputs)
         self.domain: domains.Domain
         if isinstance(comparators, StandardBall):
-            self.anchor, self.centre, spread, radius = comparators
-            self.gain = np.divide(1, spread, out=0 * spread, where=spread > 0)
-            self.domain, self.lead = domains.Ball(max(radius, 1e-100)), 1
+            features.anchor, features.centre, spread, radius = comparators
+            features.gain = np.divide(1, spread, out=0 * spread, where=spread > 0)
+            self.domain = domains.Ball(max(radius, 1e-100))
         else:
             self.domain = comparators
-            if self.lead and isinstance(comparators, domains.Space):
-                self.centre = model.stream.learner.scaler.centres()  # or large offsets would cancel
-        self.head = self.lead + len(self.filler)
-        self.shape = (outputs, self.head + len(slots))
+            if lead and isinstance(comparators, domains.Space):
+                features.centre = model.stream.learner.scaler.centres()  # or offsets would cancel
 
-    def design(self, stretch: Stretch) -> Design:
-        rows, targets, weights = _learnt(stretch)
-        is_dense = len(self.slots) <= _DENSE_SLOTS
-        features = np.zeros((len(rows), self.shape[1] if is_dense else self.head))
-        features[:, : self.lead], dense = 1.0, features[:, self.lead : self.head]
-        np.subtract(rows.dense, self.centre, out=dense)
-        np.copyto(dense, self.filler - self.centre, where=np.isnan(dense))
-        dense *= self.gain
-        if len(self.slots):
-            entries = slice(rows.starts[0], rows.starts[-1])
-            parts = (rows.values[entries], self.slots.searchsorted(rows.slots[entries]))
-            shape = (len(rows), len(self.slots))
-            tail = sparse.csr_array((*parts, rows.starts - rows.starts[0]), shape, copy=True)
-            if is_dense:
-                features[:, self.head :] = tail.toarray()
-            else:
-                features = sparse.hstack([sparse.csr_array(features), tail], "csr")
-        offsets = np.broadcast_to(self.anchor, (len(rows), len(self.anchor)))
-        return Design(features, targets, offsets, weights)
-
-    def designs(self, read: Reader) -> Callable[[], Iterable[Design]]:
-        kept, size = [], 0
-        for design in map(self.design, read()):
-            kept.append(design)
-            size += 12 * design.features.size + 16 * len(design.targets)
-            if size > _KEPT_BYTES:
-                return lambda: map(self.design, read())
-        return lambda: kept
+    def start(self) -> Floats | None:
+        """The steady model, which is usually near the best."""
+        features, learner = self.features, self.model.stream.learner
+        steady, gain = learner.head_model(), np.where(features.gain > 0, features.gain, np.inf)
+        level = steady.at_centre + (features.centre - steady.centre) @ steady.dense_weights
+        tail = learner.tail_weights(features.slots.astype(np.uint32))
+        parts = [
+            (level - features.anchor)[None][: features.lead],
+            steady.dense_weights / gain[:, None],
+        ]
+        ledger = self.model.stream.ledger
+        is_good = ledger.total(STEADY) < ledger.total(BASELINE)
+        return np.concatenate([*parts, tail]).T.ravel() if is_good else None
 
     def in_raw_units(self, point: Floats) -> tuple[Floats, Floats]:
         """Weights in the order of ``coef_``, and the scores of a row of zeros."""
-        encoder, model = self.model.encoder, point.reshape(self.shape)
-        dense = model[:, self.lead : self.head] * self.gain
-        intercept = self.anchor + model[:, : self.lead].sum(axis=1) - dense @ self.centre
+        own = self.features
+        encoder, model = self.model.encoder, point.reshape(own.shape)
+        dense = model[:, own.lead : own.head] * own.gain
+        intercept = own.anchor + model[:, : own.lead].sum(axis=1) - dense @ own.centre
         tail = np.zeros((len(model), self.model.stream.learner._slots))
-        tail[:, self.slots] = model[:, self.head :]
+        tail[:, own.slots] = model[:, own.head :]
         if encoder.columns is None or encoder.columns.matrix_width:
             return np.hstack([dense, tail]), intercept
         began = dict(zip(encoder.columns.numeric, encoder.began_missing, strict=True))

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from typing import ClassVar
 
 from regretless._ground.errors import InputError
-from regretless._ground.maths import exp
+from regretless._ground.maths import exp, log
 from regretless._ground.struct import Floats
 from regretless._part import Part
 from regretless.losses._constants import Constants
@@ -152,14 +152,14 @@ class ClassLoss(Loss):
         return 1 / (1 + exp(-score))
 
     def link(self, prediction: float) -> float:
-        return math.log(max(prediction, 1e-15) / max(1 - prediction, 1e-15))
+        return log(max(prediction, 1e-15) / max(1 - prediction, 1e-15))
 
 
 class ManyClassLoss(ClassLoss):
     """A loss with one score per class. On scores (0, s) it equals its two-class form on s."""
 
     def link(self, prediction: float) -> float:
-        return math.log(max(prediction, 1e-15))
+        return log(max(prediction, 1e-15))
 
     def outputs(self, scores: Floats) -> int:
         return scores.shape[0]

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from regretless._ground.maths import exp
+from regretless._ground.maths import exp, log
 from regretless._ground.struct import Floats
 from regretless.losses._base import ClassLoss, Loss, ManyClassLoss
 from regretless.losses._constants import Constants
@@ -29,7 +29,9 @@ class Logistic(ClassLoss):
         return min(math.sqrt(2 * excess_risk), 1.0)
 
     def value(self, score: float, target: float) -> float:
-        return max(-target * score, 0.0) + math.log1p(exp(-abs(score)))
+        small = exp(-abs(score))
+        lost = small - ((1 + small) - 1)  # to rounding; with it, this is log1p
+        return max(-target * score, 0.0) + (log(1 + small) + lost)
 
     def slope(self, score: float, target: float) -> float:
         return self.predict(score) - float(target > 0)
@@ -68,4 +70,4 @@ class Softmax(ManyClassLoss, Logistic):
         top, total = scores[self.leader(scores, m, -1), m], 0.0
         for k in range(scores.shape[0]):
             total += exp(scores[k, m] - top)
-        return math.log(total) + (top - scores[int(target), m])
+        return log(total) + (top - scores[int(target), m])

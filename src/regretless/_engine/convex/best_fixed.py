@@ -17,6 +17,8 @@ from regretless._ground.struct import Floats
 from regretless.domains import Domain
 
 _SHARPENING = 0.25
+# A step's gain over the last one's: the Hessian serves below the first, a sample below the second.
+_FAST, _STUCK = 0.05, 0.6
 
 
 class Pass(NamedTuple):
@@ -26,7 +28,6 @@ class Pass(NamedTuple):
     #: The height here, and the slope, of a plane below the total loss.
     height: float
     slope: Floats
-    hessian: Floats | None
     #: A typical distance, in scores, between the point and the losses' corners.
     scale: float = 0.0
 
@@ -42,8 +43,12 @@ class Objective(ABC):
     is_quadratic: bool = False
 
     @abstractmethod
-    def measure(self, point: Floats, blur: float, curved: bool) -> Pass:
-        """One pass, with the Hessian if ``curved``. A sharp loss rounds corners over ``blur``."""
+    def measure(self, point: Floats, blur: float) -> Pass:
+        """One pass. A sharp loss rounds its corners over ``blur``."""
+
+    def curvature(self, point: Floats, blur: float, roughly: bool) -> Floats | None:
+        """The Hessian, if there is one to be had. A sample of the rows will do ``roughly``."""
+        return None
 
     def scales(self) -> Floats:
         """Positive numbers, roughly in proportion to the Hessian's diagonal."""
@@ -57,23 +62,28 @@ class Bracket(NamedTuple):
     passes: int
 
 
-def bracket(objective: Objective, domain: Domain, tolerance: float, passes: int) -> Bracket:
+def bracket(
+    objective: Objective, domain: Domain, tolerance: float, passes: int, start: Floats | None = None
+) -> Bracket:
     """Search until the bracket is narrower than ``tolerance`` a row, or the passes are spent."""
     with np.errstate(all="ignore"):  # a trial point may overflow, and is then turned down
-        return _Search(objective, domain, tolerance * objective.rows, passes).run()
+        return _Search(objective, domain, tolerance * objective.rows, passes).run(start)
 
 
 class _Search:
     """Projected Newton, or spectral projected gradient where there is no Hessian.
 
     A sharp loss is rounded off, less and less. The rounded slopes serve as dual variables: with
-    plain subgradients the bracket would never close.
+    plain subgradients the bracket would never close. A smooth loss keeps its Hessian, with BFGS
+    corrections, for as long as the steps gain fast.
     """
 
     def __init__(self, objective: Objective, domain: Domain, width: float, passes: int) -> None:
         self.objective, self.domain, self.width, self.most_passes = objective, domain, width, passes
         self.best = Bracket(domain.centre(objective.dim), math.inf, -math.inf, 0)
         self.blur, self.stiffness = 0.0, 0.0
+        self.hessian: Floats | None = None
+        self.age = 0  # steps since it was worked out
         self.recent: deque[float] = deque(maxlen=10)
 
     @cached_property
@@ -85,8 +95,7 @@ class _Search:
         return scales / scales.mean()
 
     def visit(self, point: Floats) -> Pass:
-        curved = self.objective.dim <= self.domain.widest_quadratic
-        found, best = self.objective.measure(point, self.blur, curved), self.best
+        found, best = self.objective.measure(point, self.blur), self.best
         least = best.least
         if math.isfinite(found.height + found.slope @ found.slope):
             plane = Sums.at(point, found.height, found.slope, self.objective.strong_convexity)
@@ -101,16 +110,36 @@ class _Search:
         best = self.best
         return best.passes >= self.most_passes or best.value - best.least <= self.width
 
-    def run(self) -> Bracket:
-        point = self.best.point
-        here, stalls = self.visit(point), 0
+    def bend(self, point: Floats, roughly: bool) -> None:
+        if self.objective.dim <= self.domain.widest_quadratic:
+            self.hessian, self.age = self.objective.curvature(point, self.blur, roughly), 0
+
+    def direction(self, point: Floats, here: Pass, last_gain: float) -> tuple[Floats, float]:
+        """The move to make, and what the slope says that it will gain."""
+        objective = self.objective
+        if objective.is_sharp or last_gain == math.inf:
+            self.bend(point, not (objective.is_sharp or objective.is_quadratic))
+        move = self.aim(point, here) - point
+        gain = -float(here.slope @ move)
+        if (
+            self.age
+            and self.hessian is not None
+            and not objective.is_quadratic
+            and gain > _FAST * last_gain
+        ):
+            self.bend(point, roughly=gain < _STUCK * last_gain)
+            return self.direction(point, here, last_gain)
+        return move, gain
+
+    def run(self, start: Floats | None) -> Bracket:
+        point = self.best.point if start is None else self.domain.nearest(start, None)
+        here, stalls, gain = self.visit(point), 0, math.inf
         if self.objective.is_sharp and not self.is_done():
             self.blur = here.scale
             here = self.visit(point)
         while not self.is_done() and stalls < 4 and math.isfinite(here.slope @ here.slope):
-            move = self.aim(point, here) - point
-            gain, rounding = -float(here.slope @ move), here.value - here.height
-            if self.objective.is_quadratic and not self.domain.bounded and here.hessian is not None:
+            (move, gain), rounding = self.direction(point, here, gain), here.value - here.height
+            if self.objective.is_quadratic and not self.domain.bounded and self.hessian is not None:
                 self.best = self.best._replace(least=here.value - max(gain, 0.0) / 2)
                 if self.is_done():
                     break
@@ -127,27 +156,27 @@ class _Search:
 
     def is_centred(self, point: Floats, here: Pass, gain: float, rounding: float) -> bool:
         """Whether the rounding, and not the search, is now what keeps the bracket open."""
-        if here.hessian is not None:
+        if self.hessian is not None:
             return gain < 0.1 * rounding
         return float(here.slope @ point) + self.domain.support(-here.slope) < 2 * rounding
 
     def aim(self, point: Floats, here: Pass) -> Floats:
         size = self.domain.diameter(len(point)) if self.domain.bounded else 1.0
         steepness = float(np.linalg.norm(here.slope)) / (size or 1.0) + 1e-200
-        if here.hessian is None:
+        if self.hessian is None:
             stiffness = max(self.stiffness or steepness, 1e-6 * steepness) * self.scales
             metric = self.scales if self.domain.projects_scaled else None
             return self.domain.nearest(point - here.slope / stiffness, metric)
         # Duplicated columns and flat losses leave the Hessian singular.
-        diagonal = here.hessian.diagonal()
+        diagonal = self.hessian.diagonal()
         floor = 1e-6 * steepness if self.domain.bounded else 1e-12 * steepness * (diagonal == 0)
-        definite = here.hessian + np.diag(1e-12 * diagonal + floor)
+        definite = self.hessian + np.diag(1e-12 * diagonal + floor)
         return self.domain.newton_point(point, here.slope, definite)
 
     def follow(self, point: Floats, here: Pass, move: Floats, gain: float) -> tuple[Floats, Pass]:
         """Step along ``move``, backing off until the step has not overshot by much."""
         self.recent.append(2 * here.value - here.height + 1e-14 * abs(here.value))
-        curved, share = here.hessian is not None, 1.0
+        curved, share = self.hessian is not None, 1.0
         # Spectral steps are fast only if they may rise above the last few values.
         allowed = self.recent[-1] if curved else max(self.recent)
         while True:
@@ -162,4 +191,14 @@ class _Search:
         if not curved:
             length = share * float(move @ (self.scales * move)) + 1e-300
             self.stiffness = max((rise + gain) / length, 0.0)
+        elif not (self.objective.is_sharp or self.objective.is_quadratic):
+            self.correct(share * move, there.slope - here.slope)
         return moved, there
+
+    def correct(self, step: Floats, change: Floats) -> None:
+        """Make the Hessian agree with how the slope changed over a step."""
+        assert self.hessian is not None
+        expected, self.age = self.hessian @ step, self.age + 1
+        seen, said = float(change @ step), float(expected @ step)
+        if 0.1 * said < seen < 10 * said:  # otherwise it is rounding, or the Hessian is far out
+            self.hessian += np.outer(change / seen, change) - np.outer(expected / said, expected)

@@ -27,13 +27,20 @@ _FEWEST_TO_RECOGNISE = 10  # rows; fewer may well come again by chance
 
 
 def search(
-    objective: Objective, domain: Domain, tolerance: float | None, passes: int, loss: float
+    objective: Objective,
+    domain: Domain,
+    tolerance: float | None,
+    passes: int,
+    loss: float,
+    start: Floats | None = None,
 ) -> tuple[Bracket, float]:
     """The bracket, and the width a row that was asked of it. ``loss`` is the run's, a row."""
     if tolerance is None:
         tolerance = (1e-7 if objective.is_smooth else 1e-4) * min(10 * abs(loss), 1.0)
     tolerance = arguments.positive("tolerance", tolerance, or_zero=True)
-    return bracket(objective, domain, tolerance, arguments.whole("passes", passes)), tolerance
+    return bracket(
+        objective, domain, tolerance, arguments.whole("passes", passes), start
+    ), tolerance
 
 
 class Course(Struct):

@@ -40,7 +40,7 @@ def rounds_of(loss: Any, rows: Any, targets: Any, l2: Any, dim: int) -> Rounds:
         raise InputError(f"the {name} loss {'needs' if targets is None else 'takes no'} targets")
     rounds: Rounds
     if isinstance(loss, losses.Loss):
-        column = _targets(loss, targets, len(table))
+        column = checked_targets(loss, targets, len(table))
         rounds = ScoreRounds(loss.for_classes(2), table, column, l2)
     else:
         rounds = VectorRounds(loss, table, np.empty(0), l2)
@@ -51,7 +51,7 @@ def rounds_of(loss: Any, rows: Any, targets: Any, l2: Any, dim: int) -> Rounds:
     return rounds
 
 
-def _targets(loss: losses.Loss, given: Any, rows: int) -> Floats:
+def checked_targets(loss: losses.Loss, given: Any, rows: int) -> Floats:
     targets = numeric_targets(given, loss.lowest_target)
     if len(targets) != rows:
         raise InputError(f"there are {rows:,} rows and {len(targets):,} targets")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from regretless import domains, rules
 from regretless._ground.errors import InputError
 from regretless._jobs import arguments
+from regretless._jobs.convex.direct import search_function, search_loss
 from regretless._jobs.convex.learner import AnyLoss, Learner
 from regretless._jobs.convex.stochastic import Examples, over_draws, over_epochs
 from regretless._jobs.convex.tally import Solution, Tally, evaluated, is_checkpoint
@@ -52,7 +54,8 @@ def minimize(
         Your word that the function is this strongly convex. It tightens the gap, and gives one
         on an unbounded domain.
     tolerance
-        Stop once the certified gap is this small.
+        Stop once the certified gap is this small. Unless a rule, a smoothness or a batch is given,
+        up to 100 steps of Newton's method or of spectral gradient come first.
     data, epochs
         An array or a tuple of arrays, such as ``(X, y)``, and the most shuffled passes to make
         over their rows, 10 by default. The objective is the mean over all rows.
@@ -90,6 +93,13 @@ def minimize(
     if dim is None and start is None and not callable(objective):
         dim = examples.width(data if sampler is None else sampler(examples.random, 1))
     tally = Tally(Learner(domain, dim, rule, start, None, strong_convexity), tolerance)
+    if tolerance and rule is None and batch == 1:
+        if is_exact and callable(objective):
+            search_function(tally, partial(evaluated, objective, step=1))
+        else:
+            search_loss(tally, objective, data, l2)
+        if tally.is_done():
+            return tally.solution(rules.Bound(None, "the direct search reached the tolerance"))
     if data is not None:
         return over_epochs(tally, examples, data, 10 if epochs is None else epochs)
     if sampler is not None:

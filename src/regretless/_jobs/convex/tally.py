@@ -35,7 +35,7 @@ class Solution:
     converged: bool
     #: Steps, value and gap (NaN if there is none) along the way, shaped (checks, 3).
     history: Floats
-    #: For its ``average``, its last ``play()`` and its ``risk``.
+    #: For its ``average``, its last ``play()`` and its ``risk``. The direct search does not use it.
     learner: Learner
 
     def __repr__(self) -> str:
@@ -75,6 +75,8 @@ class Tally:
     def __init__(self, learner: Learner, tolerance: float | None) -> None:
         self.learner, self.tolerance = learner, tolerance
         self.x, self.value, self.floor, self.rounding = learner.play(), math.inf, -math.inf, 0.0
+        #: Evaluations made by the direct search.
+        self.searched = 0
         self.marks = [learner._course.run.books.sums()]
         self.history: list[tuple[int, float, float | None]] = []
 
@@ -111,7 +113,7 @@ class Tally:
         )
 
     def note(self) -> None:
-        self.history.append((self.learner.rounds, self.value, self.gap()))
+        self.history.append((self.searched + self.learner.rounds, self.value, self.gap()))
 
     def solution(self, bound: Bound, withheld: str = "") -> Solution:
         if self.gap() is None and self.floor > self.value:
@@ -123,5 +125,12 @@ class Tally:
         elif self.gap() is None:
             withheld = withheld or "the domain is unbounded, and no strong convexity was given"
         history, learner = np.array(self.history, float), self.learner
-        outcome = (self.gap(), withheld, bound, learner.rounds, self.is_done(), history)
+        outcome = (
+            self.gap(),
+            withheld,
+            bound,
+            self.searched + learner.rounds,
+            self.is_done(),
+            history,
+        )
         return Solution(self.x, self.value, *outcome, learner)
