@@ -42,6 +42,7 @@ class _Preparer:
             features = pl.DataFrame([chunk.frame[name] for name in plan.features])
             block = table_block(features, self._columns, True, plan.model.settings.recipe)
             self._columns = block.columns
+            plan.model.encoder.encode_ahead(block)
         return block, y
 
 

@@ -166,6 +166,8 @@ class Block:
     groups: "pl.Series | None" = None  # the column of ``by``, and its keys
     group_keys: Integers | None = None
     times: Floats | None = None
+    #: All its rows, if they could be encoded ahead of their turn.
+    encoded: Rows | None = None
 
     def __len__(self) -> int:
         return len(self.dense)

@@ -19,6 +19,7 @@ from regretless._rows import Rows, Shape
 
 HASH_BITS = 20  # 64 MB for the pool
 _LONGEST_NAME = 200
+_MOST_AHEAD = 1 << 22  # entries
 
 
 class Encoder:
@@ -73,22 +74,31 @@ class Encoder:
         now = (columns, self.vocabulary, self.bins, self.groups, len(flags), self.is_fork)
         if now != self._made_for:
             maker.vocabulary, maker.bins, maker.groups = self.vocabulary, self.bins, self.groups
-            maker.began_missing, self._made_for = np.array(flags, bool), now
+            maker.began_missing = np.array(flags, bool)
             maker.zeroes_gaps, maker.splits_bins = not self.flags_gaps, not self.is_fork
             maker.lay_out(columns)
+            self._made_for = now
         return maker
 
     def encode(self, block: Block, part: slice, teaches: Mask | None = None) -> Rows:
         """Some of a block's rows. Those that teach may add to the vocabulary."""
         return self.trace(block, part, teaches, keeps_sources=False)[0]
 
+    def encode_ahead(self, block: Block) -> None:
+        """Encode a block on another thread, if nothing learnt before its turn can change that."""
+        columns = block.columns
+        is_fixed = self.vocabulary.is_full and not (columns.recipe.bins or columns.recipe.by)
+        is_small = len(block) * (len(columns.pairs) + len(block.keys)) <= _MOST_AHEAD
+        if is_fixed and is_small and self._made_for[:1] == (columns,):
+            block.encoded = self.encode(block, slice(0, len(block)))
+
     def trace(
         self, block: Block, part: slice, teaches: Mask | None, keeps_sources: bool
     ) -> tuple[Rows, Integers | None]:
         """``encode``, and if asked each entry's source, as ``Maker`` numbers them."""
         columns, loose, ends = block.columns, block.loose, slice(part.start, part.stop + 1)
-        if (matrix := block.matrix) is not None:
-            return Rows(block.dense[part], matrix.starts[ends], matrix.slots, matrix.values), None
+        if (whole := block.encoded if block.matrix is None else block.matrix) is not None:
+            return Rows(whole.dense[part], whole.starts[ends], whole.slots, whole.values), None
         rows, sources = Rows(block.dense[part]), None
         flags = self.flags_gaps and (block.has_gaps or any(self.began_missing))
         width = len(block.keys) + len(columns.pairs) + bool(columns.recipe.by)

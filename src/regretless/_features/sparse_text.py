@@ -7,7 +7,7 @@ import numpy as np
 from regretless._features.columns import MOST_SPARSE_COLUMNS
 from regretless._features.cursor import Bytes, Cursor, digit, leading_digits
 from regretless._features.hashing import _digest
-from regretless._ground.jit import kernel
+from regretless._ground.jit import kernel, rare
 from regretless._ground.struct import Floats, Integers, Slots
 
 #: What can be wrong with a word, by the code in ``Scanner.faults``.
@@ -23,6 +23,7 @@ PROBLEMS = (
 _LABEL, _PAIR, _INDEX, _VALUE, _WEIGHT, _EXTRA = range(1, 7)
 _FEED, _SPACE, _HASH, _QUOTE, _ZERO, _COLON, _CARET, _BAR = b"\n #'0:^|"
 _Q, _I, _D = b"qid"
+_ONE = int.from_bytes(b":1 ", "little")
 _SPREAD = 0x2545F4914F6CDD1D
 
 
@@ -121,6 +122,7 @@ class LibsvmScanner(Scanner):
             while text[at] > _SPACE:
                 at += 1
             at = self.skip_spaces(at)
+        first, highest = count, -1
         while at < end and text[at] != _HASH:
             index, digits = leading_digits(self.word(at))
             word, at = at, at + digits
@@ -129,12 +131,26 @@ class LibsvmScanner(Scanner):
             if at == word or text[at] != _COLON or index >= MOST_SPARSE_COLUMNS:
                 self.fail(_INDEX if index >= MOST_SPARSE_COLUMNS else _PAIR, word)
                 break
-            value, at = self.number(at + 1)
+            is_one = self.word(at) & 0xFFFFFF == _ONE  # as most values are
+            value, at = (1.0, at + 2) if is_one else self.number(at + 1)
             if abs(value) == np.inf or not self.ends_word(at):
                 self.fail(_VALUE, word)
                 break
-            count, at = self.add(index, value, word, count), self.skip_spaces(at)
+            if index > highest:  # as the format asks, and then no index can have come before
+                self.keys[count], self.values[count], highest = index, value, index
+                count += abs(value) > 0
+            else:
+                if highest < MOST_SPARSE_COLUMNS:
+                    count, highest = self.add_again(first, count), MOST_SPARSE_COLUMNS
+                count = self.add(index, value, word, count)
+            at = self.skip_spaces(at)
         return count
+
+    @rare
+    def add_again(self, first: int, last: int) -> int:
+        for entry in range(first, last):
+            self.add(self.keys[entry], self.values[entry], 0, entry)
+        return last
 
     def ends_word(self, at: int) -> bool:
         return self.text[at] <= _SPACE or self.text[at] == _HASH
