@@ -217,9 +217,7 @@ def intervals(cell):
         return checks.coverage([(own.lower, own.upper) for own in found], data)
 
     if cell.interface == DICTS:
-        we = _asking(
-            cell, rl.Regressor, "target", lambda m, x: m.predict_interval([x], COVERAGE)[0]
-        )
+        we = _asking(cell, rl.Regressor, "target", lambda m, x: m.predict_interval_one(x, COVERAGE))
         return contest(cell, we, checks.coverage, Side("River", river, river_coverage))
     we = _asking(cell, rl.Regressor, "target", lambda m, X: m.predict_interval(X, COVERAGE))
     return contest(

@@ -1,6 +1,7 @@
 """Online conformal prediction intervals whose width follows the row."""
 
 import math
+from bisect import bisect_left
 
 import numpy as np
 
@@ -124,7 +125,7 @@ def _bounded(value: float) -> float:
 def level_for(coverage: float) -> int:
     if not 0 < coverage < 1:
         raise InputError(f"coverage must lie between 0 and 1, not {coverage}")
-    return int(np.searchsorted(COVERAGES, coverage - 1e-12))
+    return bisect_left(COVERAGES, coverage - 1e-12)
 
 
 @kernel

@@ -103,6 +103,10 @@ class Regressor(RegressorMixin, SupervisedEstimator):
             dicts = self._started()
         return dicts.predict(x)[0]
 
+    def predict_interval_one(self, x: Row, coverage: float = 0.9) -> tuple[float, float]:
+        """The ends of the interval around ``predict_one``."""
+        return self._started().interval(x, coverage)
+
     @property
     def coef_(self) -> Floats:
         """The steady model's weights in the columns' own units, shaped (features,)."""

@@ -1,10 +1,10 @@
 """A list of dicts as a block."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, time
-from itertools import compress, repeat
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ Row = Mapping[Any, Any]
 #: A numeric key that the first dict lacked gets a dense column while there are fewer than this.
 #: After that it is a loose entry, so that a bag of words costs only its own size.
 LATE_DENSE = 64
+_PLAIN = {float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32, np.bool_}
 _DATE_OR_PROSE = re.compile(r"\d[-/.: ]+\w+[-/.:, ]|\d:\d|(?:\S+\s+){7}\S")
 
 
@@ -54,9 +55,10 @@ def dict_block(
                 if (settled := _settle(columns, row, known, recipe is not None)) is None:
                     return None
                 columns = settled
-    dense = np.empty((len(rows), len(columns.numeric)))
-    for j, name in enumerate(columns.numeric):
-        dense[:, j] = _numbers([row.get(name) for row in rows], repeat(name), range(len(rows)))
+    numeric = columns.numeric
+    cells = list(chain.from_iterable(map(row.get, numeric) for row in rows))
+    dense = _numbers(cells, lambda cell: (numeric[cell % len(numeric)], cell // len(numeric)))
+    dense = dense.reshape(len(rows), len(numeric))
     named = (*columns.text, *filter(None, [columns.recipe.by]))
     texts = [[row.get(name) for row in rows] for name in named]
     keys = np.empty((len(named), len(rows)), np.int64)
@@ -106,15 +108,16 @@ def _settle(columns: Columns, row: Row, known: set[str], expands: bool) -> Colum
     return columns.adding(numeric, text)
 
 
-def _numbers(values: list[Any], names: Any, rows: Any) -> Floats:
-    """``names`` and ``rows`` say where each value is from."""
-    if set(map(type, values)) <= {float, int, bool, type(None)}:
+def _numbers(values: list[Any], place: Callable[[int], tuple[str, int]]) -> Floats:
+    """``place`` gives a value's column and row."""
+    if set(map(type, values)) <= _PLAIN:
         try:
             if not np.isinf(numbers := np.array(values, float)).any():
                 return numbers
         except OverflowError:
             pass  # the slow way names the place
-    return np.array(list(map(as_number, map(_single, values, names, rows), names, rows)), float)
+    checked = (as_number(_single(v, *place(at)), *place(at)) for at, v in enumerate(values))
+    return np.fromiter(checked, float, len(values))
 
 
 def _keys(values: list[Any], name: str) -> list[int]:
@@ -148,4 +151,5 @@ def _loose(rows: Sequence[Row], columns: Columns) -> Loose:
     numbers, names, values = map(list, zip(*entries, strict=True)) if entries else ([], [], [])
     starts = np.searchsorted(numbers, np.arange(len(rows) + 1))
     keys = np.fromiter(map(column_key, names), np.int64, len(names))
-    return Loose(starts, keys, _numbers(values, names, numbers), lambda e: (names[e], None))
+    checked = _numbers(values, lambda entry: (names[entry], numbers[entry]))
+    return Loose(starts, keys, checked, lambda e: (names[e], None))

@@ -76,10 +76,23 @@ class StandingRow:
         lookups = dict(zip(self._text_keys, texts, strict=True))
         self._fill = Shortcut(numeric, lookups, rows.dense, keys).fill
         self._make = bind(make, maker, makings)
+        self._held: dict[Any, Any] | None = None
+        self._others: dict[Any, Any] | None = None
+        self._keeps = encoder.flags_gaps and (
+            bool(named) or columns.overflows
+        )  # or copying costs more
 
     def fill(self, row: Row, teaches: bool) -> int:
-        if (others := self._fill(row)) is None or self.encoder.columns is not self._columns:
+        if self.encoder.columns is not self._columns:
             return REFUSED
+        # A dict is usually learnt just after it has been predicted, and is then still in place.
+        if teaches and self._held is not None and row == self._held:
+            others = self._others
+        elif (others := self._fill(row)) is None:
+            self._held = None
+            return REFUSED
+        self._held = {**row} if self._keeps and not teaches else None
+        self._others = others
         if not others:
             self._loose[1] = 0
         elif (others := self._fill_loose(others, teaches)) is None:
@@ -89,7 +102,7 @@ class StandingRow:
             return FILLED
         if count < 0:
             return REFUSED
-        names = list(others)
+        names = list(others or ())
         texts = [[row.get(key)] for key in self._text_keys]
         self.encoder.name_news(texts, 0, lambda entry: (str(names[entry]), None))
         return NAMED_MORE

@@ -98,6 +98,16 @@ def zeros_like(_typing: Any, array: Any) -> Any:
 
 
 @intrinsic
+def larger(_typing: Any, left: Any, right: Any) -> Any:
+    """The larger in each lane."""
+
+    def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *values), *values)
+
+    return left(left, right), lower
+
+
+@intrinsic
 def rough_inverse_root(_typing: Any, lanes: Any) -> Any:
     """``1 / sqrt(x)`` within 3.5% for float32 lanes, and finite at 0, in two instructions.
 

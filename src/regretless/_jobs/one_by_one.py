@@ -1,20 +1,23 @@
 """A supervised model fed one dict at a time."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from regretless._engine.batch import NO_WEIGHTS, Batch
-from regretless._engine.intervals import calibrate
+from regretless._engine.intervals import calibrate, level_for, surround
 from regretless._engine.linear_loop import Stream, play, record
 from regretless._engine.whole import Whole
 from regretless._features.dicts import Row, require_dict
 from regretless._features.standing import FILLED, StandingRow
-from regretless._ground.jit import bind
+from regretless._ground.jit import bind, entry_point
 from regretless._jobs.supervised import Supervised
 from regretless._jobs.targets import LARGEST_TARGET
+
+_NO_EXPOSURES = np.empty(0)
 
 
 class OneByOne:
@@ -71,6 +74,17 @@ class OneByOne:
         self._spell(row)
         return list(model.predict(block, live=True)[0].tolist())
 
+    def interval(self, row: Row, coverage: float) -> tuple[float, float]:
+        """The ends of the interval around the live prediction."""
+        model, level = self.model, level_for(coverage)
+        if self.predict(row) is not getattr(self, "_prediction", None):  # it went the long way
+            if not model.rows:
+                return model.settings.loss.lowest_target, math.inf
+            lower, upper = model.interval(model.block([row]), coverage, True, None)[0].tolist()
+            return lower, upper
+        self._surround(level, True, _NO_EXPOSURES, self._ends)
+        return self._ends.item(0), self._ends.item(1)
+
     def __reduce__(self) -> Any:
         return type(self), (self.model,)
 
@@ -91,7 +105,18 @@ class OneByOne:
         self._record = bind(record, stream.ledger, stream.evidence, batch)
         if not self._classifies:
             self._calibrate = bind(calibrate, stream.intervals, batch)
+            self._given, self._ends = (
+                (stream.intervals, batch.rows, batch.predictions),
+                np.empty((1, 2)),
+            )
+            vars(self).pop("_surround", None)
         return True
+
+    @cached_property
+    def _surround(self) -> Callable[..., None]:
+        """Compiled only for those who ask."""
+        kernel = entry_point(surround, *self._given, 0, True, _NO_EXPOSURES, self._ends)
+        return partial(kernel, *self._given)
 
     def _spell(self, row: Row) -> None:
         """After a dict has gone the long way, which may have changed the columns."""

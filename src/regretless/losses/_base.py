@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
+from regretless._ground import lanes
 from regretless._ground.errors import InputError
 from regretless._ground.maths import exp, log
 from regretless._ground.struct import Floats
@@ -106,6 +107,11 @@ class Loss(Part, ABC):
     def respond(self, scores: Floats, m: int, predictions: Floats) -> None:
         predictions[0, m] = self.predict(scores[0, m])
 
+    def respond_four(self, scores: Floats, first: int, predictions: Floats) -> None:
+        """``respond`` for four models side by side, which the compiler can do at once."""
+        for m in range(first, first + 4):
+            self.respond(scores, m, predictions)
+
     def derive(self, scores: Floats, predictions: Floats, k: int, m: int, target: float) -> float:
         return self.slope(scores[0, m], target)
 
@@ -188,3 +194,16 @@ class ManyClassLoss(ClassLoss):
             total += predictions[k, m]
         for k in range(scores.shape[0]):
             predictions[k, m] /= total
+
+    def respond_four(self, scores: Floats, first: int, predictions: Floats) -> None:
+        top, total = lanes.load(scores, (0, first)), lanes.zeros_like(scores)
+        for k in range(scores.shape[0]):
+            top = lanes.larger(top, lanes.load(scores, (k, first)))
+        for k in range(scores.shape[0]):
+            lanes.store(predictions, (k, first), lanes.load(scores, (k, first)) - top)
+            for m in range(first, first + 4):
+                predictions[k, m] = exp(predictions[k, m])
+            total += lanes.load(predictions, (k, first))
+        share = 1 / total
+        for k in range(scores.shape[0]):
+            lanes.store(predictions, (k, first), lanes.load(predictions, (k, first)) * share)

@@ -161,7 +161,8 @@ class _Walker(Struct):
         self.scores, self.planes = np.zeros((2, outputs, 2))
 
     def aim(self, point: Floats, blur: float) -> "_Walker":
-        self.model.flat, self.blur, self.slope[:], self.sums[:] = point, blur, 0, 0
+        self.model[:], self.blur = point.reshape(self.model.shape), blur
+        self.slope[:], self.sums[:] = 0, 0
         return self
 
     @sums_in_any_order

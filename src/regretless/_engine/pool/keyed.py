@@ -82,8 +82,8 @@ class Keyed(Learner):
                 if guess < GUESSES - 1:
                     members[k, GUESSES + 1 + guess] = scale.plausible(batch.scores[k, i] + own)
             batch.steady_scores[k, i] = members[k, best]
-        for m in range(MIXED):
-            loss.respond(members, m, self._predictions)
+        for first in range(0, MIXED, 4):
+            loss.respond_four(members, first, self._predictions)
         self.mixer.mix(self._predictions, batch.scores, batch.predictions, i)
 
     def note(self, batch: Batch, i: int) -> None:

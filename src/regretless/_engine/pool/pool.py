@@ -82,8 +82,8 @@ class Pool(Learner):
             for m in range(MEMBERS):
                 members[k, m] = target.plausible(members[k, m])
         rows.prefetch_dense(upcoming)
-        for m in range(MIXED):
-            loss.respond(members, m, self._predictions)
+        for first in range(0, MIXED, 4):
+            loss.respond_four(members, first, self._predictions)
         self.mixer.mix(self._predictions, batch.scores, batch.predictions, i)
 
     def update(self, batch: Batch, i: int, is_last: bool) -> bool:
