@@ -8,7 +8,7 @@ import pytest
 from test_features import EVERYTHING, orders
 
 import regretless as rl
-from regretless._jobs import passes
+from regretless._jobs.supervised import passes
 from regretless._readers import text_blocks
 
 TABLE, Y = orders(1500)

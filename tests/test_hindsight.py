@@ -11,9 +11,9 @@ from streams import classification, fingerprint, regression, shop
 import regretless as rl
 from regretless import losses
 from regretless._engine.convex.objectives import objective_of
-from regretless._jobs import hindsight
 from regretless._jobs.convex.course import search
 from regretless._jobs.convex.inputs import rounds_of
+from regretless._jobs.supervised import hindsight
 from regretless.domains import Ball, Box, L1Ball, Simplex
 from regretless.rules import OGD
 

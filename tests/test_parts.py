@@ -8,7 +8,7 @@ import pytest
 
 import regretless as rl
 from regretless._cli.plan import parse_part
-from regretless._jobs.settings import part_named, part_to_facts
+from regretless._jobs.supervised.settings import part_named, part_to_facts
 
 
 def exported(family):

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from regretless._jobs.convex.learner import Learner
     from regretless._jobs.convex.minimize import minimize
     from regretless._jobs.portfolio.portfolio import Portfolio
-    from regretless._jobs.report import Report
+    from regretless._jobs.supervised.report import Report
     from regretless._loading import load
     from regretless._pages.learning import learn_with_report
 
@@ -61,7 +61,7 @@ _HOMES = {
     "Learner": "_jobs.convex.learner",
     "Portfolio": "_jobs.portfolio.portfolio",
     "Regressor": "_estimators.regressor",
-    "Report": "_jobs.report",
+    "Report": "_jobs.supervised.report",
     "check_function": "_jobs.convex.checker",
     "evaluate_policy": "_jobs.bandit.offline",
     "learn_with_report": "_pages.learning",

@@ -9,7 +9,7 @@ from regretless._estimators.regressor import Regressor
 from regretless._ground import archive
 from regretless._jobs.detect.job import Detection
 from regretless._jobs.kinds import job_from_archive
-from regretless._jobs.supervised import Supervised
+from regretless._jobs.supervised.job import Supervised
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from regretless._extras import require
-from regretless._jobs import fitting, merging
-from regretless._jobs.supervised import Lesson, Supervised
+from regretless._jobs.supervised import fitting, merging
+from regretless._jobs.supervised.job import Lesson, Supervised
 
 require("dask", extra="dask")
 

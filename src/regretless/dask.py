@@ -13,8 +13,8 @@ from regretless._extras import require
 from regretless._features.groups import owned_rows
 from regretless._features.tables import to_frame
 from regretless._ground.errors import InputError, RowError, quoted
-from regretless._jobs.merging import require_mergeable
-from regretless._jobs.supervised import Lesson, Supervised
+from regretless._jobs.supervised.job import Lesson, Supervised
+from regretless._jobs.supervised.merging import require_mergeable
 
 require("distributed", extra="dask")
 

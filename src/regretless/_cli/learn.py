@@ -21,8 +21,8 @@ from regretless._cli.run import Run
 from regretless._cli.show import print_report
 from regretless._cli.terminal import describe_columns, note
 from regretless._ground.errors import InputError
-from regretless._jobs.passes import Shuffler
-from regretless._jobs.supervised import Supervised
+from regretless._jobs.supervised.job import Supervised
+from regretless._jobs.supervised.passes import Shuffler
 from regretless._pages.supervised import SupervisedDiary
 from regretless._readers import ReadOptions, Table
 from regretless._readers.source import is_pipe
@@ -177,7 +177,7 @@ def _look_back(
     files: Sequence[str], options: ReadOptions, request: Request, model: Supervised
 ) -> Any:
     from regretless._engine.convex.linear import Stretch
-    from regretless._jobs.hindsight import hindsight, remembering, stretches
+    from regretless._jobs.supervised.hindsight import hindsight, remembering, stretches
 
     def read() -> Iterator[Stretch]:
         with Run[Supervised](files, options, quiet=True).opened() as run:

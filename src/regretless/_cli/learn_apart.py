@@ -15,8 +15,8 @@ from regretless._cli.lessons import lessons
 from regretless._cli.plan import Request
 from regretless._cli.run import Run
 from regretless._features.groups import owned_rows
-from regretless._jobs.merging import require_mergeable
-from regretless._jobs.supervised import Lesson, Supervised
+from regretless._jobs.supervised.job import Lesson, Supervised
+from regretless._jobs.supervised.merging import require_mergeable
 from regretless._readers import Chunk, ReadOptions
 from regretless._readers.checking import checked, rejects_of
 from regretless._readers.table import Span

@@ -6,11 +6,11 @@ from typing import IO
 
 import polars as pl
 
-from regretless._engine.intervals import level_for
+from regretless._engine.supervised.intervals import level_for
 from regretless._features.columns import require_distinct
 from regretless._ground.errors import InputError, printable
 from regretless._ground.struct import Floats
-from regretless._jobs.supervised import Supervised
+from regretless._jobs.supervised.job import Supervised
 
 _FORMULA = r"^\s*[=+@-]."
 _HARMLESS = r"^\s*[+-][\d\s.,]*(?:[eE][+-]?\d+)?$"

@@ -12,9 +12,9 @@ from regretless import domains, losses, rules
 from regretless._features.columns import CALENDAR, match_names
 from regretless._features.recipe import Recipe
 from regretless._ground.errors import InputError, quoted
-from regretless._jobs.delay import parse_delay
-from regretless._jobs.settings import Settings, Task, part_named
-from regretless._jobs.supervised import Supervised
+from regretless._jobs.supervised.delay import parse_delay
+from regretless._jobs.supervised.job import Supervised
+from regretless._jobs.supervised.settings import Settings, Task, part_named
 from regretless._readers import Kind, Table
 from regretless._readers.sparse import TITLES
 

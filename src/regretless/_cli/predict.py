@@ -25,9 +25,9 @@ from regretless._features.tables import table_block
 from regretless._ground import archive
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Floats
-from regretless._jobs.explanation import explainer_of
-from regretless._jobs.supervised import Supervised
-from regretless._jobs.targets import row_weights
+from regretless._jobs.supervised.explanation import explainer_of
+from regretless._jobs.supervised.job import Supervised
+from regretless._jobs.supervised.targets import row_weights
 from regretless._readers import Chunk, ReadOptions, Table
 from regretless._readers.checking import as_prepared, checked, rejects_of
 

@@ -10,8 +10,8 @@ from regretless._features.columns import Columns
 from regretless._ground import archive
 from regretless._ground.errors import printable
 from regretless._jobs.kinds import job_from_archive
-from regretless._jobs.report import report_on
-from regretless._jobs.supervised import Supervised
+from regretless._jobs.supervised.job import Supervised
+from regretless._jobs.supervised.report import report_on
 
 
 def run(path: Path, as_json: bool) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from regretless._ground.errors import printable
-from regretless._jobs.supervised import Supervised
+from regretless._jobs.supervised.job import Supervised
 from regretless._readers import Table
 
 _LIST_WIDTH = 64

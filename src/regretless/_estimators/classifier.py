@@ -9,8 +9,8 @@ from sklearn.base import ClassifierMixin
 from regretless._estimators.supervised import SupervisedEstimator
 from regretless._features.dicts import Row
 from regretless._ground.struct import Floats
-from regretless._jobs import weights
-from regretless._jobs.targets import Label
+from regretless._jobs.supervised import weights
+from regretless._jobs.supervised.targets import Label
 
 
 class Classifier(ClassifierMixin, SupervisedEstimator):

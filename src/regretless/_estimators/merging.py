@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from regretless._estimators.supervised import SupervisedEstimator
 from regretless._ground.errors import InputError, quoted
-from regretless._jobs import merging
-from regretless._jobs.supervised import Supervised
+from regretless._jobs.supervised import merging
+from regretless._jobs.supervised.job import Supervised
 
 Model = TypeVar("Model", bound=SupervisedEstimator)
 

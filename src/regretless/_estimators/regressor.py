@@ -7,8 +7,8 @@ from sklearn.base import RegressorMixin
 from regretless._estimators.supervised import SupervisedEstimator
 from regretless._features.dicts import Row
 from regretless._ground.struct import Floats
-from regretless._jobs import weights
-from regretless._jobs.targets import row_weights
+from regretless._jobs.supervised import weights
+from regretless._jobs.supervised.targets import row_weights
 
 
 class Regressor(RegressorMixin, SupervisedEstimator):

@@ -17,13 +17,13 @@ from regretless._features.dicts import Row
 from regretless._features.recipe import Recipe
 from regretless._ground.files import replacing
 from regretless._ground.struct import Floats
-from regretless._jobs import fitting, hindsight, weights
 from regretless._jobs.convex.outcomes import Hindsight
-from regretless._jobs.explanation import explainer_of
-from regretless._jobs.one_by_one import OneByOne
-from regretless._jobs.report import Report, report_on
-from regretless._jobs.settings import Settings, Task
-from regretless._jobs.supervised import Supervised
+from regretless._jobs.supervised import fitting, hindsight, weights
+from regretless._jobs.supervised.explanation import explainer_of
+from regretless._jobs.supervised.job import Supervised
+from regretless._jobs.supervised.one_by_one import OneByOne
+from regretless._jobs.supervised.report import Report, report_on
+from regretless._jobs.supervised.settings import Settings, Task
 from regretless.domains import Domain
 from regretless.losses import Loss
 from regretless.rules import Rule

@@ -9,7 +9,7 @@ from regretless._ground import archive
 from regretless._ground.errors import InputError
 from regretless._ground.files import replacing
 from regretless._ground.struct import Arrays
-from regretless._jobs.settings import part_named, part_to_facts
+from regretless._jobs.supervised.settings import part_named, part_to_facts
 
 State = tuple[dict[str, Any], Arrays]
 

@@ -9,17 +9,17 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import polars as pl
 
-from regretless._engine.batch import Batch
-from regretless._engine.certificate import certify
-from regretless._engine.ledger import BASELINE, LIVE, STEADY
+from regretless._engine.supervised.batch import Batch
+from regretless._engine.supervised.certificate import certify
+from regretless._engine.supervised.ledger import BASELINE, LIVE, STEADY
 from regretless._ground.struct import Floats
 from regretless._html import charts
 from regretless._html.charts import Line
 from regretless._html.markup import short, table, text
 from regretless._html.page import Page
 from regretless._jobs.convex.outcomes import Hindsight
-from regretless._jobs.report import report_on
-from regretless._jobs.supervised import Lesson, Supervised
+from regretless._jobs.supervised.job import Lesson, Supervised
+from regretless._jobs.supervised.report import report_on
 from regretless._jobs.wording import number
 from regretless._pages import calibration
 from regretless._pages.history import History, Regrets

@@ -17,7 +17,7 @@ from regretless._jobs.numeric import LARGEST, Numbers, OneRow, read_numbers
 from regretless._jobs.portfolio.prices import checked_ratios, require_plausible, to_ratios
 from regretless._jobs.portfolio.report import Hindsight, PortfolioReport, report_on
 from regretless._jobs.saved import Saved, State
-from regretless._jobs.settings import own_part
+from regretless._jobs.supervised.settings import own_part
 from regretless.domains import Simplex
 from regretless.losses._probability import ProbabilityLoss
 

@@ -1,5 +1,0 @@
-"""The default learner: several models that need no tuning, mixed by their record."""
-
-from regretless._engine.pool.pool import Pool
-
-__all__ = ["Pool"]

@@ -1,0 +1,1 @@
+"""The linear-score loop, its learners and its books."""

@@ -1,0 +1,88 @@
+"""Merging the models of each key. A key that one shard had to itself loses nothing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from regretless._engine.supervised.evidence import Evidence
+from regretless._engine.supervised.merge.pool import merge_pools
+from regretless._engine.supervised.merge.scaler import change_of_standard
+from regretless._engine.supervised.merge.shard import Shard, add_up, average, inside
+from regretless._engine.supervised.merge.translation import NOWHERE
+from regretless._engine.supervised.pool.keyed import GUESSES, Keyed
+from regretless._engine.supervised.pool.ladder import DENSE_SCALE
+from regretless._ground.struct import Floats, Singles
+
+_KEYS_AT_ONCE = 4096
+
+
+def merge_keyed(into: Keyed, shards: Sequence[Shard[Keyed]], evidence: Evidence) -> None:
+    """Shards that share a key are averaged, by how sure each is of its intercept."""
+    merge_pools(into.shared, inside(shards, "shared"))
+    into.rows, into.clips = into.shared.rows, into.shared.clips
+    add_up(into, shards, "standings")
+    add_up(into.mixer, inside(shards, "mixer"), "rows")
+    average(into.mixer, inside(shards, "mixer"), "weights", "recent_loss", "recent_pace")
+    sureness = np.zeros((*into.weights.shape[:2], 1, GUESSES))
+    weights, explained = _by_guess(into.weights), _by_guess(into.explained)
+    for shard in shards:
+        change, drift = _change(into, shard), _drift(into, shard, evidence)
+        owned = np.flatnonzero(shard.translation.groups != NOWHERE)
+        for keys in np.array_split(owned, len(owned) // _KEYS_AT_ONCE + 1):
+            own, known = _restated(into, shard.part, keys, change, drift)
+            places = shard.translation.groups[keys]
+            sure = known[:, :, :1] / np.maximum(into._priors[0] - known[:, :, :1], 1e-9) + 1e-12
+            sureness[places] += sure
+            share = sure / sureness[places]
+            weights[places] += share * (own - weights[places])
+            explained[places] += share * (known - explained[places])
+
+
+def _by_guess(state: Singles) -> Singles:
+    return state.reshape(*state.shape[:2], state.shape[2] // GUESSES, GUESSES)
+
+
+def _change(into: Keyed, shard: Shard[Keyed]) -> Floats:
+    """The matrix from a key's old weights to its new ones, which predict the same."""
+    old, translation = shard.part, shard.translation
+    ratios, offsets = change_of_standard(into.scaler, old.scaler, translation)
+    change = np.zeros((into._features, old._features))
+    change[0] = [1, *(DENSE_SCALE * offsets[: old._features - 1])]
+    for j, column in enumerate(translation.columns[: old._features - 1]):
+        if 1 + column < into._features:
+            change[1 + column, 1 + j] = ratios[j]
+    return change * old.shared.target.unit / into.shared.target.unit
+
+
+def _drift(into: Keyed, shard: Shard[Keyed], evidence: Evidence) -> Floats:
+    """The old shared model less the new, as a key's weights: (outputs, features)."""
+    scaler, translation = into.scaler, shard.translation
+    new, old = into.head_model(), shard.part.head_model()
+    named = np.flatnonzero(translation.named < len(evidence.census))
+    means = evidence.census[:, 0] / max(evidence.surveyed, 1)
+    level = old.at_centre + (new.centre[translation.columns] - old.centre) @ old.dense_weights
+    level += means[translation.named[named]] @ shard.part.tail_weights(named.astype(np.uint32))
+    level -= new.at_centre + means @ into.tail_weights(slice(len(means)))
+    gains = DENSE_SCALE * scaler.gain * scaler.inverse_unit
+    slopes = translation.widen(old.dense_weights) - new.dense_weights
+    slopes /= np.where(gains > 0, gains, np.inf)[:, None]
+    return np.vstack([level, slopes])[: into._features].T / into.shared.target.unit
+
+
+def _restated(
+    into: Keyed, old: Keyed, keys: np.ndarray, change: Floats, drift: Floats
+) -> tuple[Floats, Singles]:
+    """Some keys' weights and explained covariances.
+
+    A key had been correcting its own shard's shared model. It takes over the difference from the
+    merged one as far as its rows outweigh the prior.
+    """
+    rows, columns = np.tril_indices(old._features)
+    known = np.zeros((len(keys), len(drift), old._features, old._features, GUESSES), np.float32)
+    known[:, :, rows, columns] = known[:, :, columns, rows] = _by_guess(old.explained)[keys]
+    sources = np.abs(change).argmax(axis=1)
+    sources[0], seen = 0, change.any(axis=1)
+    known = known[:, :, sources][:, :, :, sources] * np.outer(seen, seen)[:, :, None]
+    weights = np.einsum("ab,nkbg->nkag", change, _by_guess(old.weights)[keys])
+    weights += np.einsum("nkabg,kbg->nkag", known, drift[:, :, None] / into._priors)
+    return weights, known[(slice(None), slice(None), *np.tril_indices(into._features))]

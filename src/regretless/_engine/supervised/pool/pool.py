@@ -1,0 +1,325 @@
+"""The pool: who scores a row, and in what order they learn from it."""
+
+import math
+
+import numpy as np
+
+from regretless._engine.scaler import Scaler
+from regretless._engine.supervised.batch import FIRST_NOTE, Batch
+from regretless._engine.supervised.growth import Regrouping
+from regretless._engine.supervised.learner import Learner, Linear
+from regretless._engine.supervised.pool.judge import Judge
+from regretless._engine.supervised.pool.ladder import DENSE_SCALE, RUNGS, Ladder
+from regretless._engine.supervised.pool.members import FIRST_TRACKER, MEMBERS, MIXED, NEWTON
+from regretless._engine.supervised.pool.mixer import Mixer
+from regretless._engine.supervised.pool.newton import Newton
+from regretless._engine.supervised.pool.target import TargetScale
+from regretless._engine.supervised.pool.trackers import Trackers
+from regretless._engine.supervised.sampling import sample_weight
+from regretless._ground.jit import rare
+from regretless._ground.struct import Floats, Singles, Slots
+from regretless._rows import Rows, Shape
+from regretless.losses import Loss
+
+_PRIOR_VARIANCE = 2.0  # of a standardised weight, in typical scores squared
+
+
+class Pool(Learner):
+    """A ladder of AdaGrad steps, a second-order model, and three trackers of recent errors.
+
+    A row's ``heft`` is its weight over the mean weight, so the weights' own scale never matters.
+    """
+
+    notes = MEMBERS
+    target: TargetScale
+    ladder: Ladder
+    newton: Newton
+    mixer: Mixer
+    judge: Judge
+    trackers: Trackers
+    waiting: int  # rows whose labels are late
+    mean_weight: float
+    noise: float  # Newton's recent mean absolute error, squared slope and stiffness
+    squared_slope: float
+    stiffness: float
+    _loss: Loss
+    _l1: float
+    _l2: float
+    _scores: Floats  # (outputs, members)
+    _predictions: Floats
+
+    def __init__(self, shape: Shape, loss: Loss, l2: float, l1: float) -> None:
+        self._loss, self._l1, self._l2, self._slots = loss, l1, l2, shape.sparse
+        self.scaler, self.target = Scaler(shape.dense, widest=8 / DENSE_SCALE), TargetScale(loss)
+        self.ladder, self.newton = Ladder(shape), Newton(shape)
+        self.mixer, self.judge = Mixer(loss, shape.outputs), Judge(loss)
+        self.trackers = Trackers(shape.outputs)
+        self._scores, self._predictions = np.zeros((2, shape.outputs, MEMBERS))
+
+    def steady(self) -> int:
+        """The steady member. Under ``l1`` only Newton's zeros are exact, so it serves if it can."""
+        return NEWTON if self._l1 > 0 and not self.newton.overflowed else self.judge.choice()
+
+    def score(self, batch: Batch, i: int, upcoming: int) -> None:
+        loss, ladder, newton, target = self._loss, self.ladder, self.newton, self.target
+        rows, members, steady = batch.rows, self._scores, self.steady()
+        self.scaler.read(rows.dense, i)
+        ladder.read_dense(self.scaler)
+        ladder.read_tail(rows, i, upcoming)
+        newton.read_dense(self.scaler)
+        newton.read_tail(rows, i, ladder)
+        for k in range(loss.outputs(members)):
+            ladder.score(k)
+            for rung in range(RUNGS):
+                members[k, rung] = target.anchor + target.unit * ladder._scores[k, rung]
+                average = ladder._scores[k, RUNGS + rung]
+                members[k, MIXED + rung] = target.anchor + target.unit * average
+            members[k, NEWTON] = target.base + newton.gram.dot(newton.weights, k)
+            batch.steady_scores[k, i] = target.plausible(members[k, steady])
+            for m in range(FIRST_TRACKER, MIXED):
+                swing = batch.steady_scores[k, i] - target.base
+                members[k, m] = target.base + self.trackers.score(k, m - FIRST_TRACKER, swing)
+            for m in range(MEMBERS):
+                members[k, m] = target.plausible(members[k, m])
+        rows.prefetch_dense(upcoming)
+        for first in range(0, MIXED, 4):
+            loss.respond_four(members, first, self._predictions)
+        self.mixer.mix(self._predictions, batch.scores, batch.predictions, i)
+
+    def update(self, batch: Batch, i: int, is_last: bool) -> bool:
+        rows, target, weight = batch.rows, batch.targets[i], batch.weight(i)
+        scaler, ladder, newton = self.scaler, self.ladder, self.newton
+        share = sample_weight(self.rows, 1024, 16)
+        self.rows += 1
+        self.waiting = max(self.waiting - 1, 0)
+        if weight != self.mean_weight:
+            self.mean_weight += (weight - self.mean_weight) / self.rows
+        heft = 1.0 if weight == self.mean_weight else weight / self.mean_weight
+        clipped, spoiled = 0, newton._clipped
+        if share > 0 or scaler._unusual:
+            spoiled |= self.rescale(rows, i, share) or scaler._clipped > 0
+            clipped += scaler._clipped
+        if ladder._unusual:
+            clipped += ladder.adapt_tail(rows, i)
+        if not self._loss.classifies:
+            target = self.target.observe(target, share * heft)
+            clipped += self.target._clipped
+            spoiled |= self.target._clipped
+            if self.target._restarted:
+                self.start_afresh()
+        self.clips += 0 if batch.repeated else clipped
+        # How members fare on a wild row says nothing of the next one.
+        if not (batch.repeated or clipped):
+            if len(batch.steps):
+                self.swap_issued(batch, i)
+            self.mixer.update(self._predictions, target, heft * self.caution())
+            if share > 0 and self.judge.record(
+                self._scores, target, share, heft, not newton.overflowed
+            ):
+                newton.restart()
+                ladder.restart_averages()
+            if len(batch.steps):
+                self.swap_issued(batch, i)
+        newton.note_seats()
+        newton.rows += 1
+        share = sample_weight(newton.rows, 32768 + 512 * newton.active, 16)
+        if share != 1 and not newton.overflowed and self.is_telling(target, heft):
+            share = 1.0
+        # A clipped value is a lie about the row, and least squares would never forget it.
+        if share > 0 and not spoiled:
+            self.teach_newton(target, share * heft, weight * share)
+        if newton.is_due() or heft > 100 or (is_last and batch.ends_fit):
+            self.refit()
+        if self.target.spread > 0:
+            self.teach_ladder(rows, target, heft)
+            if not clipped:
+                self.teach_trackers(target, heft)
+        return True
+
+    def note(self, batch: Batch, i: int) -> None:
+        self.waiting += not math.isnan(batch.targets[i])
+        for k in range(len(self._scores)):
+            for m in range(MEMBERS):
+                batch.issued[k, FIRST_NOTE + m, i] = self._scores[k, m]
+
+    @rare
+    def swap_issued(self, batch: Batch, i: int) -> None:
+        """Members are judged on what they said at the time, but learn from what they say now."""
+        issued, scores = batch.issued, self._scores
+        for m in range(MEMBERS):
+            for k in range(len(scores)):
+                note = FIRST_NOTE + m
+                scores[k, m], issued[k, note, i] = issued[k, note, i], scores[k, m]
+            self._loss.respond(scores, m, self._predictions)
+
+    @rare
+    def rescale(self, rows: Rows, i: int, weight: float) -> bool:
+        """Let the columns' statistics see this row. Returns whether any column restarted."""
+        scaler = self.scaler
+        scaler.absorb(rows.dense, i, weight)
+        self.ladder.read_dense(scaler)
+        self.newton.read_dense(scaler)
+        for j in range(len(scaler.gain) if scaler._any_restarted else 0):
+            if scaler._restarted[j]:
+                self.ladder.forget(1 + j, 2 + j)
+                self.newton.forget(1 + j, min(2 + j, self.newton._head))
+        return scaler._any_restarted
+
+    @rare
+    def start_afresh(self) -> None:
+        """The target has new coordinates, so all that was learnt of it is void."""
+        if self.ladder.rows:
+            self.ladder.forget(0, len(self.ladder.cells))
+        self.newton.restart()
+        self.noise, self.squared_slope, self.stiffness, self.mixer.recent_loss = 0.0, 0.0, 0.0, 0.0
+        self.judge.reset()
+        for m in range(MEMBERS):
+            self._scores[0, m] = self.target.base
+            self._loss.respond(self._scores, m, self._predictions)
+        self.trackers.reset()
+
+    def gradient(self, k: int, m: int, target: float) -> tuple[float, float]:
+        """The slope and stiffness of member ``m``'s loss in output ``k``."""
+        loss, scores, predictions = self._loss, self._scores, self._predictions
+        slope = loss.derive(scores, predictions, k, m, target)
+        return slope, loss.resist(scores, predictions, k, m, target, self.noise)
+
+    def caution(self) -> float:
+        """Late feedback is stale, and theory divides the step by the root of the lag."""
+        return 1 / math.sqrt(1 + self.waiting) if self.waiting else 1.0
+
+    def is_telling(self, target: float, heft: float) -> bool:
+        """Whether a row pulls so hard, as a rare event does, that sampling must not skip it."""
+        loss, scores, pull = self._loss, self._scores, 0.0
+        for k in range(loss.outputs(scores)):
+            pull += loss.derive(scores, self._predictions, k, NEWTON, target) ** 2
+        return heft * heft * pull > 5 * self.squared_slope * loss.outputs(scores)
+
+    @rare
+    def teach_newton(self, target: float, heft: float, weight: float) -> None:
+        scores, outputs = self._scores, self._loss.outputs(self._scores)
+        squared_slope, mean_stiffness = 0.0, 0.0
+        for k in range(outputs):
+            slope, stiffness = self.gradient(k, NEWTON, target)
+            pull = stiffness * (scores[k, NEWTON] - self.target.base) - slope
+            self.newton.gram.add(k, weight * stiffness, weight * pull)
+            squared_slope += slope * slope / outputs
+            mean_stiffness += stiffness / outputs
+        share = min(8 * heft / (self.newton.rows + 7), 0.25)
+        self.noise += share * (abs(scores[0, NEWTON] - target) - self.noise)
+        self.squared_slope += share * (squared_slope - self.squared_slope)
+        self.stiffness += share * (mean_stiffness - self.stiffness)
+
+    @rare
+    def refit(self) -> None:
+        loss, newton, scale = self._loss, self.newton, self.target
+        dispersion = 1.0 if loss.classifies else self.squared_slope / (self.stiffness + 1e-300)
+        if loss.in_target_units:
+            # The prior is tied to the noise, so it vanishes on data that a line fits exactly.
+            ridge = dispersion / (_PRIOR_VARIANCE * (scale.spread * scale.unit) ** 2 + 1e-300)
+        else:
+            ridge = max(dispersion, 1.0) / _PRIOR_VARIANCE
+        # Other losses were modelled around early, poor scores, so their sums fade.
+        keep = (
+            1.0 if loss.is_squared_error else ((newton.solved_at + 8) / (newton.rows + 8)) ** 0.25
+        )
+        mean_weight = self.mean_weight
+        newton.set_prior(self.scaler, self.ladder, ridge * mean_weight, self._l2 * mean_weight)
+        if self._l1 > 0:
+            newton.solve_lasso(self.scaler, self._l1 * mean_weight)
+        else:
+            newton.solve()
+        newton.fade(keep)
+
+    def teach_ladder(self, rows: Rows, target: float, heft: float) -> None:
+        ladder, scale, outputs = self.ladder, self.target, self._loss.outputs(self._scores)
+        per_slope = 1 / scale.slope_unit
+        for k in range(outputs):
+            for rung in range(RUNGS):
+                slope, stiffness = self.gradient(k, rung, target)
+                ladder._slopes[k, rung] = heft * slope * per_slope
+                ladder._stiffness[k, rung] = heft * stiffness * scale.unit * per_slope
+        unit = scale.spread * self.caution()
+        ladder.update(rows, outputs, unit)
+        if self._l2 > 0:
+            ladder.penalise(self.scaler, outputs, self._l2 * scale.unit * per_slope, unit)
+
+    def teach_trackers(self, target: float, heft: float) -> None:
+        for k in range(self._loss.outputs(self._scores)):
+            steady = self._scores[k, self.steady()] - self.target.base
+            for m in range(FIRST_TRACKER, MIXED):
+                slope, stiffness = self.gradient(k, m, target)
+                self.trackers.update(
+                    k,
+                    m - FIRST_TRACKER,
+                    steady,
+                    heft * slope,
+                    heft * stiffness,
+                    self.stiffness,
+                    self.waiting,
+                )
+
+    def reserve(self, longest_tail: int) -> None:
+        entries = self.ladder._head + longest_tail
+        if len(self.ladder._places) < entries:
+            self.ladder.make_room(entries)
+
+    def steady_options(self) -> list[int]:
+        return [NEWTON, *range(MIXED, MEMBERS)]
+
+    def choose_steady(self, option: int) -> None:
+        self.judge.steady = option
+
+    def is_settled(self) -> bool:
+        newton = self.newton
+        enough = newton.rows >= 200 * (newton.active + 1)
+        return enough and not newton.overflowed and self.steady() == NEWTON
+
+    def head_model(self) -> Linear:
+        scaler, scale, steady = self.scaler, self.target, self.steady()
+        if steady == NEWTON:
+            head = self.newton._head
+            weights = np.zeros((self.ladder._head, len(self._scores)))
+            weights[:head] = self.newton.weights[:, :head].T
+            at_centre = scale.base + weights[0] + scaler.mean @ weights[1:]
+            per_unit = weights[1:]
+        else:
+            gain = DENSE_SCALE * scaler.gain
+            weights = self.averaged(
+                self.ladder.cells[: self.ladder._head], gain * scaler.inverse_unit
+            )
+            at_centre, per_unit = scale.anchor + weights[0], weights[1:] * gain[:, None]
+        return Linear(scaler.centres(), at_centre, per_unit * scaler.inverse_unit[:, None])
+
+    def averaged(self, cells: Singles, gains: Floats) -> Floats:
+        """The steady rung's weights on standardised features, the last of which have ``gains``.
+
+        Under ``l1`` each shrinks as it would in the lasso if the features were uncorrelated.
+        """
+        rung, scale = self.steady() - MIXED, self.target
+        weights = scale.unit * self.ladder.average(cells, rung)
+        if self._l1 > 0 and len(gains):
+            last = slice(len(cells) - len(gains), None)
+            # Against the intercept's, a feature's squared gradients give its mean square.
+            constant = self.ladder.squares(self.ladder.cells[:1], rung) + 1e-300
+            curvature = self.stiffness * self.ladder.squares(cells[last], rung) / constant
+            with np.errstate(over="ignore"):
+                cut = self._l1 * gains[:, None] / (curvature + 1e-300)
+            weights[last] = np.sign(weights[last]) * np.maximum(np.abs(weights[last]) - cut, 0)
+        return weights
+
+    def tail_weights(self, slots: Slots | slice) -> Floats:
+        if self.steady() != NEWTON:
+            cells = self.ladder.cells[self.ladder._head :][slots]
+            gains = self.ladder.gains(cells)
+            return self.averaged(cells, gains) * gains[:, None]
+        seated = self.newton.weights[:, self.newton._head :].T
+        wanted = np.arange(self._slots)[slots] if isinstance(slots, slice) else slots
+        weights = np.zeros((len(wanted), len(self._scores)))
+        weights[wanted < len(seated)] = seated[wanted[wanted < len(seated)]]
+        return weights
+
+    def regroup(self, outputs: Regrouping) -> None:
+        self.ladder.regroup(outputs)
+        self.newton.regroup(outputs)
+        self.trackers.regroup(outputs)
