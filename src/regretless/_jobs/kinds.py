@@ -8,7 +8,7 @@ from regretless._ground.struct import Arrays
 
 # Imported only when asked for, so that opening one kind does not pay for the others.
 _HOMES = {
-    "supervised": ("supervised", "Supervised"),
+    "supervised": ("supervised.job", "Supervised"),
     "detector": ("detect.job", "Detection"),
     "learner": ("convex.learner", "Learner"),
     "blend": ("blend.blender", "Blender"),
