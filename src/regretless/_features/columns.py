@@ -97,10 +97,6 @@ class Columns:
     def numeric_places(self) -> dict[str, int]:
         return {name: place for place, name in enumerate(self.numeric)}
 
-    @cached_property
-    def text_places(self) -> dict[str, int]:
-        return {name: place for place, name in enumerate(self.text)}
-
     def adding(self, numeric: Sequence[str], text: Sequence[str]) -> "Columns":
         """These columns and some more, or with the kinds of some settled."""
         if not numeric and not text:

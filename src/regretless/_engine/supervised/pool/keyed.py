@@ -1,12 +1,20 @@
 """One small model for each key, on top of the pool that all keys share."""
 
+from typing import Any
+
 import numpy as np
 
-from regretless._engine.supervised.batch import FIRST_NOTE, Batch
+from regretless._engine.supervised.batch import Batch
 from regretless._engine.supervised.growth import Regrouping
 from regretless._engine.supervised.learner import Learner, Linear
 from regretless._engine.supervised.pool.ladder import DENSE_SCALE
-from regretless._engine.supervised.pool.members import MEMBERS, MIXED
+from regretless._engine.supervised.pool.members import (
+    MEMBERS,
+    MIXED,
+    least,
+    note_scores,
+    swap_noted,
+)
 from regretless._engine.supervised.pool.mixer import Mixer
 from regretless._engine.supervised.pool.pool import Pool
 from regretless._ground import lanes
@@ -58,16 +66,15 @@ class Keyed(Learner):
         self._scores, self._predictions = np.zeros((2, shape.outputs, MIXED))
         self.standings = np.zeros(GUESSES)
 
-    def best(self) -> int:
-        best = 0
-        for guess in range(GUESSES):
-            best = guess if self.standings[guess] < self.standings[best] else best
-        return best
+    def _learnt(self) -> list[tuple[str, Any]]:
+        """The scaler is the shared pool's, which saves it."""
+        return [field for field in super()._learnt() if field[0] != "scaler"]
 
     def score(self, batch: Batch, i: int, upcoming: int) -> None:
         self.shared.score(batch, i, upcoming)
         loss, members, weights, scale = self._loss, self._scores, self.weights, self.shared.target
-        group, values, best = batch.rows.groups[i], self.shared.ladder._values, self.best()
+        group, values = batch.rows.groups[i], self.shared.ladder._values
+        best = least(self.standings, 0, GUESSES)
         for place in range(0, self.explained.shape[2], 16):
             lanes.prefetch(self.explained, (batch.rows.groups[upcoming], 0, place))
         for k in range(loss.outputs(members)):
@@ -88,9 +95,7 @@ class Keyed(Learner):
 
     def note(self, batch: Batch, i: int) -> None:
         self.shared.note(batch, i)
-        for k in range(len(self._scores)):
-            for m in range(MIXED):
-                batch.issued[k, FIRST_NOTE + MEMBERS + m, i] = self._scores[k, m]
+        note_scores(batch, i, MEMBERS, self._scores)
 
     def update(self, batch: Batch, i: int, is_last: bool) -> bool:
         shared, loss, clips = self.shared, self._loss, self.shared.clips
@@ -103,7 +108,7 @@ class Keyed(Learner):
         for k in range(loss.outputs(self._scores)):
             self.teach(group, k, target, heft)
         if len(batch.steps):
-            self.recall(batch, i)
+            self.swap_issued(batch, i)
         self.mixer.update(self._predictions, target, heft * shared.caution())
         fade = 1 - 4 / (self.rows + 4)
         for guess in range(GUESSES):
@@ -112,11 +117,8 @@ class Keyed(Learner):
         return True
 
     @rare
-    def recall(self, batch: Batch, i: int) -> None:
-        for m in range(MIXED):
-            for k in range(len(self._scores)):
-                self._scores[k, m] = batch.issued[k, FIRST_NOTE + MEMBERS + m, i]
-            self._loss.respond(self._scores, m, self._predictions)
+    def swap_issued(self, batch: Batch, i: int) -> None:
+        swap_noted(batch, i, MEMBERS, self._loss, self._scores, self._predictions)
 
     def teach(self, group: int, k: int, target: float, heft: float) -> None:
         """A Kalman step for each prior."""
@@ -161,7 +163,7 @@ class Keyed(Learner):
         gain = (DENSE_SCALE * scaler.gain * scaler.inverse_unit)[slopes]
         standard = np.nan_to_num((rows.dense[:, slopes] - scaler.centres()[slopes]) * gain)
         features = np.column_stack([np.ones(len(rows)), standard]) * (rows.groups >= 0)[:, None]
-        weights = self.weights[:, :, self.best() :: GUESSES][rows.groups]
+        weights = self.weights[:, :, self.standings.argmin() :: GUESSES][rows.groups]
         return self.shared.target.unit * weights.transpose(0, 2, 1) * features[:, :, None]
 
     def head_model(self) -> Linear:

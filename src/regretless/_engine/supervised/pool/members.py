@@ -1,6 +1,10 @@
-"""The pool's members, as columns of its arrays of scores."""
+"""The pool's members, as columns of arrays of scores, and what is done to such columns."""
 
+from regretless._engine.supervised.batch import FIRST_NOTE, Batch
 from regretless._engine.supervised.pool.ladder import RUNGS
+from regretless._ground.jit import helper
+from regretless._ground.struct import Floats
+from regretless.losses import Loss
 
 #: Steps of the members that add to the steady model an offset which follows its recent errors.
 TRACKER_STEPS = (0.04, 0.6, 20.0)
@@ -11,3 +15,33 @@ FIRST_TRACKER = NEWTON + 1
 MIXED = FIRST_TRACKER + len(TRACKER_STEPS)
 #: Then come the rungs' averages, which compete with Newton to be the steady model.
 MEMBERS = MIXED + RUNGS
+
+
+@helper
+def least(losses: Floats, first: int, last: int) -> int:
+    """The member with the least loss, from ``first`` up to ``last``."""
+    best = first
+    for m in range(first, last):
+        best = m if losses[m] < losses[best] else best
+    return best
+
+
+@helper
+def note_scores(batch: Batch, i: int, first: int, scores: Floats) -> None:
+    """Keep the members' scores for a row whose label is late, in its notes from ``first`` on."""
+    for k in range(len(scores)):
+        for m in range(scores.shape[1]):
+            batch.issued[k, FIRST_NOTE + first + m, i] = scores[k, m]
+
+
+@helper
+def swap_noted(
+    batch: Batch, i: int, first: int, loss: Loss, scores: Floats, predictions: Floats
+) -> None:
+    """Exchange the members' scores with those noted, and bring their predictions into line."""
+    issued = batch.issued
+    for m in range(scores.shape[1]):
+        for k in range(len(scores)):
+            note = FIRST_NOTE + first + m
+            scores[k, m], issued[k, note, i] = issued[k, note, i], scores[k, m]
+        loss.respond(scores, m, predictions)

@@ -5,12 +5,19 @@ import math
 import numpy as np
 
 from regretless._engine.scaler import Scaler
-from regretless._engine.supervised.batch import FIRST_NOTE, Batch
+from regretless._engine.supervised.batch import Batch
 from regretless._engine.supervised.growth import Regrouping
 from regretless._engine.supervised.learner import Learner, Linear
 from regretless._engine.supervised.pool.judge import Judge
 from regretless._engine.supervised.pool.ladder import DENSE_SCALE, RUNGS, Ladder
-from regretless._engine.supervised.pool.members import FIRST_TRACKER, MEMBERS, MIXED, NEWTON
+from regretless._engine.supervised.pool.members import (
+    FIRST_TRACKER,
+    MEMBERS,
+    MIXED,
+    NEWTON,
+    note_scores,
+    swap_noted,
+)
 from regretless._engine.supervised.pool.mixer import Mixer
 from regretless._engine.supervised.pool.newton import Newton
 from regretless._engine.supervised.pool.target import TargetScale
@@ -138,19 +145,12 @@ class Pool(Learner):
 
     def note(self, batch: Batch, i: int) -> None:
         self.waiting += not math.isnan(batch.targets[i])
-        for k in range(len(self._scores)):
-            for m in range(MEMBERS):
-                batch.issued[k, FIRST_NOTE + m, i] = self._scores[k, m]
+        note_scores(batch, i, 0, self._scores)
 
     @rare
     def swap_issued(self, batch: Batch, i: int) -> None:
         """Members are judged on what they said at the time, but learn from what they say now."""
-        issued, scores = batch.issued, self._scores
-        for m in range(MEMBERS):
-            for k in range(len(scores)):
-                note = FIRST_NOTE + m
-                scores[k, m], issued[k, note, i] = issued[k, note, i], scores[k, m]
-            self._loss.respond(scores, m, self._predictions)
+        swap_noted(batch, i, 0, self._loss, self._scores, self._predictions)
 
     @rare
     def rescale(self, rows: Rows, i: int, weight: float) -> bool:
