@@ -20,7 +20,7 @@ import polars as pl
 from benchmarks.timing import table
 from regretless import InputError
 from regretless._cli import learn, predict, show
-from regretless._cli.plan import Request
+from regretless._cli.request import Request
 from regretless._features import dates
 from regretless._ground import archive
 from regretless._readers import ReadOptions, text_blocks

@@ -35,7 +35,7 @@ def shop(rows=400, seed=0):
 
 def fingerprint(model):
     """Everything that a model has learnt, as bytes."""
-    facts, arrays = model._started().model._state()
+    facts, arrays = model._started().model.__getstate__()
     del facts["source"]
     return repr(facts), {name: array.tobytes() for name, array in arrays.items()}
 

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -52,6 +53,17 @@ def test_a_call_that_runs_on_two_threads_gives_the_same_bits():
     for start in range(0, len(y), 50_000):
         pieces.partial_fit(X[start : start + 50_000], y[start : start + 50_000])
     assert fingerprint(pieces) == fingerprint(whole)
+
+
+def test_threads_may_share_a_model_for_steady_predictions():
+    table, y = shop(20_000)
+    model = rl.Regressor(bins=8, interact="all").partial_fit(table, y)
+    calls = [(name, table[k::8]) for k in range(8) for name in ("predict", "predict_interval")]
+    alone = clone_state(model)
+    with ThreadPoolExecutor(4) as threads:
+        together = threads.map(lambda call: getattr(model, call[0])(call[1]), calls)
+    for (name, rows), answers in zip(calls, together, strict=True):
+        np.testing.assert_array_equal(answers, getattr(alone, name)(rows))
 
 
 @every_model

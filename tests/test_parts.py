@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import regretless as rl
-from regretless._cli.plan import parse_part
-from regretless._jobs.supervised.settings import part_named, part_to_facts
+from regretless._cli.as_typed import parse_part
+from regretless._jobs.parts import part_named, part_to_facts
 
 
 def exported(family):

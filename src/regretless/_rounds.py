@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from regretless._extras import require
 from regretless._jobs.supervised import fitting, merging
-from regretless._jobs.supervised.job import Lesson, Supervised
+from regretless._jobs.supervised.job import Supervised
+from regretless._jobs.supervised.lesson import Lesson
 
 require("dask", extra="dask")
 

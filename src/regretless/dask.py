@@ -13,7 +13,8 @@ from regretless._extras import require
 from regretless._features.groups import owned_rows
 from regretless._features.tables import to_frame
 from regretless._ground.errors import InputError, RowError, quoted
-from regretless._jobs.supervised.job import Lesson, Supervised
+from regretless._jobs.supervised.job import Supervised
+from regretless._jobs.supervised.lesson import Lesson
 from regretless._jobs.supervised.merging import require_mergeable
 
 require("distributed", extra="dask")

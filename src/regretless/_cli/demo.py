@@ -7,7 +7,7 @@ import polars as pl
 from sklearn.datasets import load_breast_cancer
 
 from regretless._cli import learn
-from regretless._cli.plan import Request
+from regretless._cli.request import Request
 from regretless._cli.terminal import note
 from regretless._readers import ReadOptions
 

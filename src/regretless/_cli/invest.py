@@ -10,9 +10,9 @@ import polars as pl
 
 from regretless import rules
 from regretless._cli import mixing
+from regretless._cli.as_typed import find_columns, parse_part
 from regretless._cli.journal import Journal
 from regretless._cli.mixing import Replay
-from regretless._cli.plan import find_columns, parse_part
 from regretless._cli.reported_run import Outputs, ReportedRun, ignored_columns
 from regretless._cli.terminal import note
 from regretless._ground.errors import InputError, quoted

@@ -16,7 +16,8 @@ from regretless._cli.commands.options import Keeping
 from regretless._cli.lessons import lessons
 from regretless._cli.output import prediction_frame, require_interval, with_interval
 from regretless._cli.page_file import check_page, save_page
-from regretless._cli.plan import Plan, Request
+from regretless._cli.plan import Plan
+from regretless._cli.request import Request
 from regretless._cli.run import Run
 from regretless._cli.show import print_report
 from regretless._cli.terminal import describe_columns, note

@@ -12,10 +12,11 @@ from regretless import _rounds
 from regretless._cli import plan as planning
 from regretless._cli.cluster import Cluster, Part
 from regretless._cli.lessons import lessons
-from regretless._cli.plan import Request
+from regretless._cli.request import Request
 from regretless._cli.run import Run
 from regretless._features.groups import owned_rows
-from regretless._jobs.supervised.job import Lesson, Supervised
+from regretless._jobs.supervised.job import Supervised
+from regretless._jobs.supervised.lesson import Lesson
 from regretless._jobs.supervised.merging import require_mergeable
 from regretless._readers import Chunk, ReadOptions
 from regretless._readers.checking import checked, rejects_of

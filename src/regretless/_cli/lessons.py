@@ -11,8 +11,9 @@ from regretless._cli.plan import Plan
 from regretless._features.columns import Block, Columns
 from regretless._features.numbers import trimmed
 from regretless._features.tables import table_block
-from regretless._jobs.supervised.job import Lesson, Supervised
-from regretless._jobs.supervised.targets import Labelled
+from regretless._jobs.supervised.job import Supervised
+from regretless._jobs.supervised.lesson import Lesson
+from regretless._jobs.targets import Labelled
 from regretless._readers import Chunk
 
 

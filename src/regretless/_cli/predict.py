@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import polars as pl
 
+from regretless._cli.as_typed import find_columns
+from regretless._cli.model_columns import model_kinds
 from regretless._cli.output import (
     prediction_frame,
     require_interval,
     require_separate,
     with_interval,
 )
-from regretless._cli.plan import find_columns, model_kinds
 from regretless._cli.run import Run
 from regretless._cli.terminal import note
 from regretless._features.columns import Block
@@ -25,9 +26,10 @@ from regretless._features.tables import table_block
 from regretless._ground import archive
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Floats
+from regretless._jobs.supervised import predicting
 from regretless._jobs.supervised.explanation import explainer_of
 from regretless._jobs.supervised.job import Supervised
-from regretless._jobs.supervised.targets import row_weights
+from regretless._jobs.targets import row_weights
 from regretless._readers import Chunk, ReadOptions, Table
 from regretless._readers.checking import as_prepared, checked, rejects_of
 
@@ -128,12 +130,13 @@ def _exposure_column(table: Table, model: Supervised) -> str | None:
 def _answer(
     model: Supervised, wanted: Wanted, block: Block, exposures: Floats | None
 ) -> pl.DataFrame:
-    predictions = model.predict(block, wanted.live)
+    predictions = predicting.predict(model, block, wanted.live)
     frame = prediction_frame(
         model, predictions if exposures is None else predictions * exposures[:, None]
     )
     if wanted.interval:
-        frame = with_interval(frame, model.interval(block, wanted.interval, wanted.live, exposures))
+        ends = predicting.interval(model, block, wanted.interval, wanted.live, exposures)
+        frame = with_interval(frame, ends)
     return _with_shares(frame, model, block) if wanted.explain else frame
 
 

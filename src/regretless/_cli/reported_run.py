@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 from regretless._cli.commands.options import Keeping
 from regretless._cli.journal import Job, Journal
 from regretless._cli.page_file import check_page, save_page
-from regretless._cli.plan import Request, find_ignored
+from regretless._cli.request import Request, find_ignored
 from regretless._cli.run import Run
 from regretless._html.page import Page
 from regretless._jobs.wording import Figures

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from regretless._cli.plan import require_sound
+from regretless._cli.model_columns import require_sound
 from regretless._cli.terminal import describe_columns
 from regretless._features.columns import Columns
 from regretless._ground import archive

@@ -9,8 +9,8 @@ from sklearn.base import ClassifierMixin
 from regretless._estimators.supervised import SupervisedEstimator
 from regretless._features.dicts import Row
 from regretless._ground.struct import Floats
-from regretless._jobs.supervised import weights
-from regretless._jobs.supervised.targets import Label
+from regretless._jobs.supervised import predicting, weights
+from regretless._jobs.supervised.classes import Label
 
 
 class Classifier(ClassifierMixin, SupervisedEstimator):
@@ -55,11 +55,11 @@ class Classifier(ClassifierMixin, SupervisedEstimator):
 
     def predict_proba(self, X: Any, live: bool = False) -> Floats:
         """Probabilities from the steady model, or from the live mix that ``learn`` uses."""
-        return self._fitted().predict(self._block(X), live, per_class=True)
+        return predicting.predict(self._fitted(), self._block(X), live, per_class=True)
 
     def decision_function(self, X: Any) -> Floats:
         """The steady model's scores: one for each class, or for two just the second's log-odds."""
-        scores = self._fitted().scores(self._block(X))
+        scores = predicting.scores(self._fitted(), self._block(X))
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict_proba_one(self, x: Row) -> dict[Label, float]:

@@ -13,7 +13,6 @@ from sklearn.utils.validation import check_is_fitted
 from regretless._estimators.base import OnlineEstimator, feature_names
 from regretless._features.dicts import Row
 from regretless._ground.errors import InputError
-from regretless._ground.files import replacing
 from regretless._ground.struct import Floats, Mask
 from regretless._jobs.detect import frozen
 from regretless._jobs.detect.findings import Findings, Incident, Reason, Verdict
@@ -229,8 +228,7 @@ class Detector(OutlierMixin, OnlineEstimator):
         if self._scorer is not None:
             cause = f"a model file holds no code, so it cannot hold a {type(self._scorer).__name__}"
             raise InputError(f"{cause}. Pickle this detector instead")
-        with replacing(path) as file:
-            detection.write(file)
+        detection.save(path)
 
     @property
     def offset_(self) -> float:

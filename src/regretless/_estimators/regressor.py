@@ -7,8 +7,8 @@ from sklearn.base import RegressorMixin
 from regretless._estimators.supervised import SupervisedEstimator
 from regretless._features.dicts import Row
 from regretless._ground.struct import Floats
-from regretless._jobs.supervised import weights
-from regretless._jobs.supervised.targets import row_weights
+from regretless._jobs.supervised import predicting, weights
+from regretless._jobs.targets import row_weights
 
 
 class Regressor(RegressorMixin, SupervisedEstimator):
@@ -80,7 +80,7 @@ class Regressor(RegressorMixin, SupervisedEstimator):
 
     def predict(self, X: Any, live: bool = False, exposure: Any = None) -> Floats:
         """Predict with the steady model, or with the live mix that ``learn`` would use next."""
-        rates = self._fitted().predict(self._block(X), live)[:, 0]
+        rates = predicting.predict(self._fitted(), self._block(X), live)[:, 0]
         return rates if exposure is None else rates * row_weights(exposure, len(rates), "exposure")
 
     def predict_interval(
@@ -93,7 +93,7 @@ class Regressor(RegressorMixin, SupervisedEstimator):
         """
         block = self._block(X)
         exposure = None if exposure is None else row_weights(exposure, len(block), "exposure")
-        return self._fitted().interval(block, coverage, live, exposure)
+        return predicting.interval(self._fitted(), block, coverage, live, exposure)
 
     def predict_one(self, x: Row) -> float:
         """The live prediction for one dict."""

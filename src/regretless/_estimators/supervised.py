@@ -15,7 +15,6 @@ from regretless._estimators.base import OnlineEstimator, feature_names
 from regretless._features.columns import Block
 from regretless._features.dicts import Row
 from regretless._features.recipe import Recipe
-from regretless._ground.files import replacing
 from regretless._ground.struct import Floats
 from regretless._jobs.convex.outcomes import Hindsight
 from regretless._jobs.supervised import fitting, hindsight, weights
@@ -194,8 +193,7 @@ class SupervisedEstimator(OnlineEstimator):
         model = self._started().model
         if isinstance(self.random_state, int | None):
             model.source["random_state"] = self.random_state
-        with replacing(path) as file:
-            model.write(file)
+        model.save(path)
 
     @property
     def n_features_in_(self) -> int:

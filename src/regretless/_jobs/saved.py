@@ -4,12 +4,11 @@ import os
 from abc import ABC, abstractmethod
 from typing import IO, Any, ClassVar, Self
 
-from regretless import domains, losses, rules
 from regretless._ground import archive
 from regretless._ground.errors import InputError
 from regretless._ground.files import replacing
 from regretless._ground.struct import Arrays
-from regretless._jobs.supervised.settings import part_named, part_to_facts
+from regretless._jobs.parts import part_to_facts, with_parts
 
 State = tuple[dict[str, Any], Arrays]
 
@@ -56,11 +55,7 @@ class Saved(ABC):
 
     @classmethod
     def _settings_from_facts(cls, facts: dict[str, Any]) -> dict[str, Any]:
-        settings = dict(facts)
-        for name, family in (("loss", losses), ("rule", rules), ("domain", domains)):
-            if part := settings.get(name):
-                settings[name] = part_named(part["name"], family, **part["settings"])
-        return settings
+        return with_parts(facts)
 
     @classmethod
     def from_archive(cls, facts: dict[str, Any], arrays: Arrays) -> Self:
@@ -70,6 +65,25 @@ class Saved(ABC):
         job = cls(**cls._settings_from_facts(facts["settings"]))
         job.__setstate__((facts, arrays))
         return job
+
+
+class EstimatorJob(Saved):
+    """The job behind an estimator. Its one argument is an object of settings."""
+
+    #: Has ``to_facts`` and ``from_facts``.
+    settings_type: ClassVar[Any]
+    settings: Any
+    write = Saved._write  # for the command line, which opens the file itself
+
+    def _settings(self) -> dict[str, Any]:
+        return {"settings": self.settings}
+
+    def _settings_as_facts(self) -> dict[str, Any]:
+        return dict(self.settings.to_facts())
+
+    @classmethod
+    def _settings_from_facts(cls, facts: dict[str, Any]) -> dict[str, Any]:
+        return {"settings": cls.settings_type.from_facts(facts)}
 
 
 def _construct(job: type[Saved], settings: dict[str, Any]) -> Saved:

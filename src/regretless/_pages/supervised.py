@@ -18,7 +18,8 @@ from regretless._html.charts import Line
 from regretless._html.markup import short, table, text
 from regretless._html.page import Page
 from regretless._jobs.convex.outcomes import Hindsight
-from regretless._jobs.supervised.job import Lesson, Supervised
+from regretless._jobs.supervised.job import Supervised
+from regretless._jobs.supervised.lesson import Lesson
 from regretless._jobs.supervised.report import report_on
 from regretless._jobs.wording import number
 from regretless._pages import calibration

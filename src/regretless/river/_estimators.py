@@ -18,7 +18,7 @@ from regretless._features.tables import to_frame
 from regretless._features.values import is_gap
 from regretless._ground.errors import InputError, quoted
 from regretless._jobs.detect.findings import Verdict
-from regretless._jobs.supervised.targets import as_column, factorise, row_weights
+from regretless._jobs.targets import as_column, factorise, row_weights
 
 
 class _Supervised(SupervisedEstimator):

@@ -124,7 +124,7 @@ def learn(
 ) -> None:
     """Predict each row of FILE, then learn from it, and report how that went."""
     from regretless._cli.learn import Extras, run
-    from regretless._cli.plan import Request
+    from regretless._cli.request import Request
 
     request = Request(
         target, ignore or [], categorical or [], classes or [], task and task.value,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from regretless._cli.plan import find_columns, is_named_as_dates
+from regretless._cli.as_typed import find_columns, is_named_as_dates
 from regretless._cli.reported_run import ignored_columns
 from regretless._features.columns import match_names
 from regretless._features.dates import AmbiguousDatesError, infer_format

@@ -17,8 +17,8 @@ from regretless._jobs.bandit.arms import checked_arms, is_plain
 from regretless._jobs.bandit.offline import Evaluation, evaluate_policy
 from regretless._jobs.bandit.report import BanditReport, report_on
 from regretless._jobs.bandit.simulation import Simulation, simulate_runs
+from regretless._jobs.parts import own_part
 from regretless._jobs.saved import Saved, State
-from regretless._jobs.supervised.settings import own_part
 from regretless.rules._bandit import EXP3IX, BanditRule
 
 _new_tuple = tuple.__new__  # twice as fast as a named tuple's own constructor

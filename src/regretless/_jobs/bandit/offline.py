@@ -13,7 +13,7 @@ from regretless._ground.struct import Floats
 from regretless._html.markup import table
 from regretless._html.page import Page
 from regretless._jobs.arguments import positive, refuse_rows
-from regretless._jobs.supervised.targets import factorise, numeric_targets
+from regretless._jobs.targets import factorise, numeric_targets
 from regretless._jobs.wording import Figures, number, section
 
 _FEWEST_EFFECTIVE_ROWS = 20

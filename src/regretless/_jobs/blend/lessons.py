@@ -18,7 +18,7 @@ from regretless._jobs.numeric import (
     is_table,
     read_numbers,
 )
-from regretless._jobs.supervised.targets import Labelled, factorise, numeric_targets
+from regretless._jobs.targets import Labelled, factorise, numeric_targets
 
 _SAMPLE = 1000  # rows that decide whether a column is plausible
 

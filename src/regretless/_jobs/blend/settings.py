@@ -12,7 +12,7 @@ from regretless._engine.blend.panel import panel_for
 from regretless._ground.errors import InputError
 from regretless._jobs.arguments import whole
 from regretless._jobs.numeric import LARGEST
-from regretless._jobs.supervised.settings import own_part
+from regretless._jobs.parts import own_part
 from regretless.domains import Simplex
 from regretless.losses._probability import ProbabilityLoss
 from regretless.rules import Aggregating, MLPolyPool

@@ -14,7 +14,7 @@ from regretless._jobs import arguments
 from regretless._jobs.convex.inputs import rounds_of
 from regretless._jobs.convex.outcomes import paragraphs
 from regretless._jobs.convex.tally import evaluated
-from regretless._jobs.supervised.settings import own_part
+from regretless._jobs.parts import own_part
 from regretless.losses import Loss, VectorLoss
 
 _NUDGE = 1e-4  # of a segment, for one-sided differences

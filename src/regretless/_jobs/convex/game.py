@@ -12,7 +12,7 @@ from regretless._engine.convex.duel import Duel, fight
 from regretless._ground.struct import Floats
 from regretless._jobs import arguments
 from regretless._jobs.convex.outcomes import paragraphs
-from regretless._jobs.supervised.settings import own_part
+from regretless._jobs.parts import own_part
 from regretless.domains import Simplex
 
 #: For payoffs within 1 of 0. The theorem covers the last; most games allow far larger ones.

@@ -9,8 +9,8 @@ from regretless._engine.convex.rounds import Rounds, ScoreRounds, VectorRounds
 from regretless._ground.errors import InputError, RowError, quoted
 from regretless._ground.struct import Floats
 from regretless._jobs.arguments import numbers, positive, refuse_rows, vector, whole
-from regretless._jobs.supervised.settings import part_named
-from regretless._jobs.supervised.targets import numeric_targets
+from regretless._jobs.parts import part_named
+from regretless._jobs.targets import numeric_targets
 from regretless.domains import Domain
 
 

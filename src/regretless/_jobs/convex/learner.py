@@ -17,8 +17,8 @@ from regretless._jobs.convex.course import OVERFLOW, Course
 from regretless._jobs.convex.inputs import first_play, rounds_of
 from regretless._jobs.convex.outcomes import Hindsight, Played, RegretCurve, RegretReport
 from regretless._jobs.convex.risk import Risk, risk_of
+from regretless._jobs.parts import own_part
 from regretless._jobs.saved import Saved, State
-from regretless._jobs.supervised.settings import own_part
 from regretless.losses import Loss, VectorLoss
 
 AnyLoss = Loss | VectorLoss | str

@@ -10,9 +10,10 @@ from regretless._engine.detect.loop import UNRANKED, Monitor
 from regretless._engine.detect.ranks import rank
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Floats, Integers
+from regretless._jobs.chunks import dense_chunks
 from regretless._jobs.detect.findings import Reason
 from regretless._jobs.detect.intake import Intake
-from regretless._jobs.detect.job import Detection, chunks
+from regretless._jobs.detect.job import Detection
 from regretless._jobs.detect.settings import Settings
 
 log = logging.getLogger("regretless")
@@ -68,7 +69,7 @@ def monitor_of(detection: Detection) -> Monitor:
 def _measured(detection: Detection, intake: Intake, member: int | None = None) -> Floats:
     """The pooled score of each row, or one member's distance."""
     normality, out = monitor_of(detection).normality, np.empty(len(intake.block))
-    for part in chunks(intake.block):
+    for part in dense_chunks(intake.block):
         pooled, distances, _ = normality.measure(intake.table(part))
         out[part] = pooled if member is None else distances[:, member]
     return out
@@ -109,7 +110,7 @@ def threshold(detection: Detection) -> float:
 
 def reasons(detection: Detection, intake: Intake) -> list[Reason]:
     monitor, found = monitor_of(detection), []
-    for part in chunks(intake.block):
+    for part in dense_chunks(intake.block):
         blamed = detection.blamed(monitor, intake.table(part))
         found += [blamed.reason(i) for i in range(part.stop - part.start)]
     return _with_unseen_text(found, intake)

@@ -10,29 +10,30 @@ import numpy as np
 from regretless._engine.detect.incidents import HEAD
 from regretless._engine.detect.loop import ACCEPT, REFIT, Monitor, Shift, watch
 from regretless._engine.detect.series import Series
-from regretless._features.columns import Block, Columns
+from regretless._features.columns import Columns
 from regretless._features.encoder import Encoder
 from regretless._features.vocabulary import NAMED
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Floats, Slots
+from regretless._jobs.chunks import dense_chunks
 from regretless._jobs.detect.findings import Findings, Incident
 from regretless._jobs.detect.intake import Intake, code_of, take_in
 from regretless._jobs.detect.reasons import Blamed
 from regretless._jobs.detect.settings import Settings
 from regretless._jobs.detect.times import TimeStyle
 from regretless._jobs.detect.widening import widen
-from regretless._jobs.saved import Saved, State
+from regretless._jobs.saved import EstimatorJob, State
 
 News = Callable[[], Iterator[tuple[float, Incident]]]
 
 MOST_KEYS = 10_000
-_CHUNK_CELLS = 1 << 20
 
 
-class Detection(Saved):
+class Detection(EstimatorJob):
     """Every check comes before any change, so bad input leaves the detector as it was."""
 
-    kind = "detector"
+    kind, settings_type = "detector", Settings
+    settings: Settings
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.style = settings, TimeStyle()
@@ -70,7 +71,7 @@ class Detection(Saved):
                 self.monitors[key] = widen(monitor, self.settings.monitor(block.columns))
                 self.refit(self.monitors[key], soon=True)
         for part in (
-            chunks(block) if len(block.keys) and not self.encoder.vocabulary.is_full else ()
+            dense_chunks(block) if len(block.keys) and not self.encoder.vocabulary.is_full else ()
         ):
             self.encoder.encode(block, part, np.ones(part.stop - part.start, bool))
 
@@ -150,18 +151,6 @@ class Detection(Saved):
         ]
         return sorted(found, key=lambda incident: incident.rows.start)
 
-    write = Saved._write  # as every estimator's job has
-
-    def _settings(self) -> dict[str, Any]:
-        return {"settings": self.settings}
-
-    def _settings_as_facts(self) -> dict[str, Any]:
-        return self.settings.to_facts()
-
-    @classmethod
-    def _settings_from_facts(cls, facts: dict[str, Any]) -> dict[str, Any]:
-        return {"settings": Settings.from_facts(facts)}
-
     def __getstate__(self) -> State:
         encoder, arrays = self.encoder.state()
         facts = {"encoder": encoder, "keys": list(self.monitors), "rows": self.rows}
@@ -195,14 +184,9 @@ def _erase_spent_rows(monitor: Monitor) -> None:
         memory.aside[:], incidents.record[HEAD:] = 0.0, 0.0
 
 
-def chunks(block: Block) -> Iterator[slice]:
-    size = max(_CHUNK_CELLS // (block.columns.width + 8), 1)
-    return (slice(start, min(start + size, len(block))) for start in range(0, len(block), size))
-
-
 def groups(intake: Intake) -> Iterator[tuple[str, Any]]:
     """Each key with some of its rows, as a slice or as their places. A key's rows are in order."""
-    for part in chunks(intake.block):
+    for part in dense_chunks(intake.block):
         if intake.keys is None:
             yield "", part
             continue

@@ -14,10 +14,10 @@ from regretless._ground.errors import InputError, RowError, quoted
 from regretless._ground.struct import Floats
 from regretless._jobs.arguments import positive
 from regretless._jobs.numeric import LARGEST, Numbers, OneRow, read_numbers
+from regretless._jobs.parts import own_part
 from regretless._jobs.portfolio.prices import checked_ratios, require_plausible, to_ratios
 from regretless._jobs.portfolio.report import Hindsight, PortfolioReport, report_on
 from regretless._jobs.saved import Saved, State
-from regretless._jobs.supervised.settings import own_part
 from regretless.domains import Simplex
 from regretless.losses._probability import ProbabilityLoss
 

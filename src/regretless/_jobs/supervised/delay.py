@@ -10,7 +10,7 @@ import numpy as np
 from regretless._engine.supervised.batch import FIRST_NOTE, ISSUE, LEARN, NO_WEIGHTS, Batch, in_full
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Arrays, Floats
-from regretless._jobs.supervised.targets import Classes
+from regretless._jobs.supervised.classes import Classes
 from regretless._rows import Rows, Shape
 
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}

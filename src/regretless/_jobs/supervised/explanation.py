@@ -8,6 +8,7 @@ from regretless._features.columns import MOST_COLUMNS, Block, Columns
 from regretless._features.dicts import LATE_DENSE
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Floats, Integers
+from regretless._jobs.supervised import predicting
 from regretless._jobs.supervised.job import Supervised
 
 #: The column that holds the score of a typical row.
@@ -57,7 +58,7 @@ class Explainer:
         rows, sources = model.encoder.trace(block, slice(0, len(block)), None, keeps_sources=True)
         outputs = np.zeros(len(block), np.int64)
         if model.classes.outputs > 1:
-            outputs = model.scores(block).argmax(axis=1)
+            outputs = predicting.scores(model, block).argmax(axis=1)
         if sources is None:
             owners = rows.slots[rows.starts[0] : rows.starts[-1]].astype(np.int64) + 1
         else:

@@ -6,7 +6,8 @@ from regretless._engine.supervised.batch import Batch, in_full
 from regretless._engine.supervised.readout import Readout
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Integers
-from regretless._jobs.supervised.job import Lesson, Supervised
+from regretless._jobs.supervised.job import Supervised
+from regretless._jobs.supervised.lesson import Lesson
 
 MOST_PASSES = 50
 _WORTHWHILE = 0.998  # a pass must cut the held-out loss to this share

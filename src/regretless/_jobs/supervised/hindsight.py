@@ -12,12 +12,14 @@ from regretless._engine.supervised.ledger import BASELINE, LIVE, STEADY
 from regretless._features.columns import FLAG
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Floats, Integers
+from regretless._jobs.chunks import chunks
 from regretless._jobs.convex.course import search
 from regretless._jobs.convex.outcomes import Hindsight
-from regretless._jobs.supervised.job import Lesson, Supervised, chunks
+from regretless._jobs.parts import own_part
+from regretless._jobs.supervised.classes import Classes
+from regretless._jobs.supervised.job import Supervised
+from regretless._jobs.supervised.lesson import Lesson
 from regretless._jobs.supervised.report import in_words
-from regretless._jobs.supervised.settings import own_part
-from regretless._jobs.supervised.targets import Classes
 
 _KEPT_BYTES = 1 << 29  # of rows from a file; any more are read afresh in every pass
 

@@ -1,13 +1,12 @@
-"""Classification and regression: the state of one model, and its batch operations."""
+"""The state of one supervised model, and how it learns from a batch."""
 
-from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import IO, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from regretless._engine.supervised.batch import NO_WEIGHTS, Batch
-from regretless._engine.supervised.intervals import calibrate, level_for, surround
+from regretless._engine.supervised.batch import Batch
+from regretless._engine.supervised.intervals import calibrate, level_for
 from regretless._engine.supervised.linear_loop import Stream, play, record
 from regretless._engine.supervised.readout import Readout
 from regretless._engine.supervised.whole import needs_whole_gradients
@@ -15,59 +14,34 @@ from regretless._features.blocks import to_block
 from regretless._features.columns import Block, Columns
 from regretless._features.dicts import are_dicts
 from regretless._features.encoder import Encoder
-from regretless._ground import archive
 from regretless._ground.errors import InputError, RowError
-from regretless._ground.struct import Arrays, Floats, Mask
-from regretless._ground.threads import Background, in_halves
+from regretless._ground.struct import Floats, Mask
+from regretless._ground.threads import Background
+from regretless._jobs.chunks import chunks
+from regretless._jobs.saved import EstimatorJob, State
+from regretless._jobs.supervised.classes import Classes
 from regretless._jobs.supervised.delay import Waiting
+from regretless._jobs.supervised.lesson import Lesson
 from regretless._jobs.supervised.settings import Settings
-from regretless._jobs.supervised.targets import (
+from regretless._jobs.targets import (
     LARGEST_TARGET,
-    Classes,
     Labelled,
     factorise,
     numeric_targets,
     row_weights,
 )
-from regretless._rows import Rows
 
-_CHUNK_CELLS = 1 << 20  # bounds the memory for conversions, and the wait after Ctrl-C
-_NO_EXPOSURES = np.empty(0)
 _OVERFLOW = (
     "the numbers overflowed, so learning stopped before this row. Use a smaller step, scale the "
     "columns, or leave the rule unset: the default needs neither"
 )
 
 
-class Lesson(NamedTuple):
-    """Rows and targets that have passed every check, with the classes that they call for."""
-
-    block: Block
-    targets: Floats
-    classes: Classes
-    #: From ``row_weights``.
-    weights: Floats | None = None
-    exposures: Floats | None = None
-
-    def weighted(self) -> tuple[Floats, Floats]:
-        """The targets and weights of a ``Batch``. A weight of 0 becomes a blank target.
-
-        A count over an exposure is a rate, weighted by that exposure. For the Poisson loss that is
-        the same as an offset of its logarithm.
-        """
-        if self.weights is None and self.exposures is None:
-            return self.targets, NO_WEIGHTS
-        both = np.ones((len(self.targets), 2))
-        both *= 1.0 if self.exposures is None else self.exposures[:, None]
-        both[:, 0] *= 1.0 if self.weights is None else self.weights
-        rates = np.full(len(both), np.nan)
-        return np.divide(self.targets, both[:, 1], out=rates, where=both[:, 0] > 0), both
-
-
-class Supervised:
+class Supervised(EstimatorJob):
     """Every check comes before any change, so bad input leaves the model as it was."""
 
-    kind = "supervised"
+    kind, settings_type = "supervised", Settings
+    settings: Settings
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -75,8 +49,7 @@ class Supervised:
         self.waiting = Waiting(settings.delay) if settings.delay else None
         self.classes = Classes([])
         self.passes = 1
-        #: Kept in the model file for the caller: how the command line read its file.
-        self.source: dict[str, Any] = {}
+        self.source = {}
         self._shape = self.encoder.shape(1)
         self._readout: tuple[tuple[Stream, int], Readout] | None = None
 
@@ -265,52 +238,6 @@ class Supervised:
         if not self.classifies:
             calibrate(stream.intervals, batch)
 
-    def interval(
-        self, block: Block, coverage: float, live: bool, exposures: Floats | None
-    ) -> Floats:
-        """The (rows, 2) lower and upper ends of each row's prediction interval."""
-        ends, level = np.empty((len(block), 2)), level_for(coverage)
-        centres = self.predict(block, live) if live else None
-
-        def fill(part: slice, rows: Rows) -> None:
-            own = np.empty((len(rows), 1)) if centres is None else centres[part]
-            if centres is None:
-                self.readout().apply(rows, own)
-            scaled = _NO_EXPOSURES if exposures is None else exposures[part]
-            surround(self.stream.intervals, rows, own, level, live, scaled, ends[part])
-
-        self._each_part(block, fill)
-        return ends
-
-    def predict(self, block: Block, live: bool = False, per_class: bool = False) -> Floats:
-        """A column for each output or, ``per_class``, for each class."""
-        is_pair = per_class and len(self.classes.labels) == 2 and not live
-        predictions = np.empty((len(block), 2 if is_pair else self.classes.outputs))
-        if not live:
-            readout = self.readout()
-            self._each_part(block, lambda part, rows: readout.apply(rows, predictions[part]))
-        for part in chunks(block) if live else ():
-            rows = self.encoder.encode(block, part)
-            self.run(batch := Batch(rows, np.full(len(rows), np.nan), self.classes.outputs))
-            predictions[part] = batch.predictions.T
-        return self.probabilities(predictions) if per_class and not is_pair else predictions
-
-    def scores(self, block: Block) -> Floats:
-        """The steady model's, with a column for each output."""
-        scores, readout = np.empty((len(block), self.classes.outputs)), self.readout()
-        self._each_part(block, lambda part, rows: readout.apply(rows, scores[part], raw=True))
-        return scores
-
-    def _each_part(self, block: Block, use: Callable[[slice, Rows], None]) -> None:
-        """Encode a block that teaches nothing, on two threads if it is large."""
-
-        def half(first: int, last: int) -> None:
-            for part in chunks(block, first, last):
-                use(part, self.encoder.encode(block, part))
-
-        self.encoder.maker()  # so that the threads find it made
-        in_halves(half, len(block), len(block) * (row_size(block) + 4 * self.classes.outputs))
-
     def readout(self) -> Readout:
         moment = (self.stream, self.stream.learner.rows)
         if self._readout is None or self._readout[0] != moment:
@@ -326,30 +253,13 @@ class Supervised:
             return np.ones((len(predictions), len(self.classes.labels)))
         return predictions
 
-    def write(self, file: IO[bytes]) -> None:
-        facts, arrays = self._state()
-        archive.write(
-            file, {"kind": self.kind, "settings": self.settings.to_facts(), **facts}, arrays
-        )
-
-    @classmethod
-    def from_archive(cls, facts: dict[str, Any], arrays: Arrays) -> "Supervised":
-        if facts["kind"] != cls.kind:
-            raise InputError(f"it holds a {facts['kind']} model, and not a {cls.kind} one")
-        model = cls(Settings.from_facts(facts["settings"]))
-        model.__setstate__((facts, arrays))
-        return model
-
-    def _state(self) -> tuple[dict[str, Any], Arrays]:
+    def __getstate__(self) -> State:
         encoder, arrays = self.encoder.state()
         facts = {"classes": self.classes.labels, "passes": self.passes, "source": self.source}
         arrays |= self.waiting.state() if self.waiting else {}
         return facts | {"encoder": encoder}, arrays | self.stream.state("stream.")
 
-    def __reduce__(self) -> Any:
-        return type(self), (self.settings,), self._state()
-
-    def __setstate__(self, state: tuple[dict[str, Any], Arrays]) -> None:
+    def __setstate__(self, state: State) -> None:
         facts, arrays = state
         self.classes, self.passes = Classes(facts["classes"]), int(facts["passes"])
         self.source = dict(facts["source"])
@@ -363,15 +273,3 @@ class Supervised:
         if self.waiting:
             labels = set(self.classes.targets.values()) if self.classifies else None
             self.waiting.restore(arrays, self._shape, labels)
-
-
-def row_size(block: Block) -> int:
-    """About how many cells an encoded row takes."""
-    sparse = block.matrix or block.loose
-    entries = int(sparse.starts[-1] - sparse.starts[0]) // max(len(block), 1) if sparse else 0
-    return block.dense.shape[1] + len(block.keys) + len(block.columns.pairs) + entries + 8
-
-
-def chunks(block: Block, first: int = 0, last: int | None = None) -> Iterator[slice]:
-    size, last = max(_CHUNK_CELLS // row_size(block), 1), len(block) if last is None else last
-    return (slice(start, min(start + size, last)) for start in range(first, last, size))

@@ -9,9 +9,10 @@ from regretless._engine.supervised.merge import Shard, merge_streams
 from regretless._engine.supervised.whole import Whole
 from regretless._features.groups import owners
 from regretless._ground.errors import InputError
+from regretless._jobs.supervised.classes import Classes
 from regretless._jobs.supervised.job import Supervised
-from regretless._jobs.supervised.targets import Classes, factorise
 from regretless._jobs.supervised.union import translation, union
+from regretless._jobs.targets import factorise
 
 
 def require_mergeable(model: Supervised) -> None:

@@ -14,10 +14,10 @@ from regretless._engine.supervised.whole import Whole
 from regretless._features.dicts import Row, require_dict
 from regretless._features.standing import FILLED, StandingRow
 from regretless._ground.jit import bind, entry_point
+from regretless._jobs.supervised import predicting
 from regretless._jobs.supervised.job import Supervised
-from regretless._jobs.supervised.targets import LARGEST_TARGET
-
-_NO_EXPOSURES = np.empty(0)
+from regretless._jobs.supervised.predicting import NO_EXPOSURES
+from regretless._jobs.targets import LARGEST_TARGET
 
 
 class OneByOne:
@@ -72,7 +72,7 @@ class OneByOne:
         if not model.rows:
             return [model.settings.loss.predict(0.0)] * model.classes.outputs
         self._spell(row)
-        return list(model.predict(block, live=True)[0].tolist())
+        return list(predicting.predict(model, block, live=True)[0].tolist())
 
     def interval(self, row: Row, coverage: float) -> tuple[float, float]:
         """The ends of the interval around the live prediction."""
@@ -80,9 +80,10 @@ class OneByOne:
         if self.predict(row) is not getattr(self, "_prediction", None):  # it went the long way
             if not model.rows:
                 return model.settings.loss.lowest_target, math.inf
-            lower, upper = model.interval(model.block([row]), coverage, True, None)[0].tolist()
+            block = model.block([row])
+            lower, upper = predicting.interval(model, block, coverage, True, None)[0].tolist()
             return lower, upper
-        self._surround(level, True, _NO_EXPOSURES, self._ends)
+        self._surround(level, True, NO_EXPOSURES, self._ends)
         return self._ends.item(0), self._ends.item(1)
 
     def __reduce__(self) -> Any:
@@ -115,7 +116,7 @@ class OneByOne:
     @cached_property
     def _surround(self) -> Callable[..., None]:
         """Compiled only for those who ask."""
-        kernel = entry_point(surround, *self._given, 0, True, _NO_EXPOSURES, self._ends)
+        kernel = entry_point(surround, *self._given, 0, True, NO_EXPOSURES, self._ends)
         return partial(kernel, *self._given)
 
     def _spell(self, row: Row) -> None:

@@ -8,8 +8,9 @@ import numpy as np
 
 from regretless._engine.supervised.batch import Batch, in_full
 from regretless._ground.struct import Floats
-from regretless._jobs.supervised.job import Lesson, Supervised
-from regretless._jobs.supervised.targets import Classes
+from regretless._jobs.supervised.classes import Classes
+from regretless._jobs.supervised.job import Supervised
+from regretless._jobs.supervised.lesson import Lesson
 from regretless._rows import Rows
 
 _RUN_BYTES = 24 << 20

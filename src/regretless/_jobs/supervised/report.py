@@ -9,9 +9,9 @@ from regretless._engine.supervised.ledger import BASELINE, LIVE, STEADY
 from regretless._ground.errors import printable
 from regretless._html.markup import bars, text
 from regretless._html.page import Page
+from regretless._jobs.supervised.classes import Label
 from regretless._jobs.supervised.hints import collision_warning, hints
 from regretless._jobs.supervised.job import Supervised
-from regretless._jobs.supervised.targets import Label
 from regretless._jobs.supervised.weights import Influence, influences
 from regretless._jobs.wording import (
     Displayed,

@@ -1,10 +1,8 @@
 """A supervised model's settings: checked, saved, and turned into a stream."""
 
-import copy
 import math
 from dataclasses import asdict, dataclass
 from numbers import Real
-from types import ModuleType
 from typing import Any, Literal
 
 from regretless import domains, losses, rules
@@ -20,8 +18,8 @@ from regretless._engine.supervised.pool.newton import NARROW
 from regretless._engine.supervised.whole import Whole, check_linear, needs_whole_gradients
 from regretless._features.recipe import Recipe
 from regretless._ground.errors import InputError, quoted
+from regretless._jobs.parts import own_part, part_to_facts, with_parts
 from regretless._jobs.supervised.delay import parse_delay
-from regretless._part import Part
 from regretless._rows import Shape
 
 Task = Literal["classification", "regression"]
@@ -117,50 +115,11 @@ class Settings:
         return Stream(learner, *books)
 
     def to_facts(self) -> dict[str, Any]:
-        return {name: part_to_facts(value) for name, value in vars(self).items()}
+        facts = {name: part_to_facts(value) for name, value in vars(self).items()}
+        return facts | {"recipe": asdict(self.recipe)}
 
     @classmethod
     def from_facts(cls, facts: dict[str, Any]) -> "Settings":
-        parts = {
-            name: facts[name] and part_named(facts[name]["name"], family, **facts[name]["settings"])
-            for name, family in (("loss", losses), ("rule", rules), ("domain", domains))
-        }
-        parts["recipe"] = Recipe.of(**facts["recipe"])
-        return cls.resolve(**facts | parts)
-
-
-def part_named(name: str, family: ModuleType, /, *values: float, **settings: float) -> Any:
-    """The built-in loss, rule or domain of this name, in any letter case."""
-    parts = {own.lower(): getattr(family, own) for own in family.__all__}
-    parts = {own: part for own, part in parts.items() if not part.__abstractmethods__}
-    if name.lower() not in parts:
-        raise InputError(f"{quoted(name)} is not one of {', '.join(parts)}")
-    part = parts[name.lower()]()
-    if len(values) > len(part.get_params()):
-        raise InputError(f"{name} takes these numbers: {', '.join(part.get_params()) or 'none'}")
-    return part.set_params(**dict(zip(part.get_params(), values, strict=False)), **settings)
-
-
-def own_part(part: Any, family: ModuleType, kind: type) -> Any:
-    """A copy of a part, so that later changes to the caller's do not reach the model."""
-    part = part_named(part, family) if isinstance(part, str) else part
-    if kind is losses.Loss and isinstance(part, losses.VectorLoss):
-        raise InputError(f"{type(part).__name__} is not a loss of a score. Use it with a Learner")
-    if not isinstance(part, kind):
-        wanted = f"an instance from {family.__name__}"
-        raise InputError(f"{kind.__name__.lower()} must be {wanted}, not {quoted(part)}")
-    return copy.copy(part)
-
-
-def part_to_facts(value: Any) -> Any:
-    if isinstance(value, Recipe):
-        return asdict(value)
-    if not isinstance(value, Part):
-        return value
-    if not type(value).__module__.startswith("regretless."):
-        raise InputError(
-            f"a model file holds no code, so it cannot hold your own {type(value).__name__}. "
-            "Pickle this model instead"
-        )
-    settings = {name: v if v is None else float(v) for name, v in value.get_params().items()}
-    return {"name": type(value).__name__, "settings": settings}
+        settings = with_parts(facts)
+        settings["recipe"] = Recipe.of(**facts["recipe"])
+        return cls.resolve(**settings)

@@ -1,0 +1,28 @@
+"""Cutting a block into stretches of rows that are encoded one at a time."""
+
+from collections.abc import Iterator
+
+from regretless._features.columns import Block
+
+_CHUNK_CELLS = 1 << 20  # bounds the memory for conversions, and the wait after Ctrl-C
+
+
+def row_size(block: Block) -> int:
+    """About how many cells an encoded row takes."""
+    sparse = block.matrix or block.loose
+    entries = int(sparse.starts[-1] - sparse.starts[0]) // max(len(block), 1) if sparse else 0
+    return block.dense.shape[1] + len(block.keys) + len(block.columns.pairs) + entries + 8
+
+
+def chunks(block: Block, first: int = 0, last: int | None = None) -> Iterator[slice]:
+    return _stretches(first, len(block) if last is None else last, row_size(block))
+
+
+def dense_chunks(block: Block) -> Iterator[slice]:
+    """For a job that gives each of a row's columns a cell, however sparse the block."""
+    return _stretches(0, len(block), block.columns.width + 8)
+
+
+def _stretches(first: int, last: int, row_cells: int) -> Iterator[slice]:
+    size = max(_CHUNK_CELLS // row_cells, 1)
+    return (slice(start, min(start + size, last)) for start in range(first, last, size))
