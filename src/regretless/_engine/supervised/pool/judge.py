@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from regretless._engine.supervised.pool.members import MEMBERS, MIXED, NEWTON, least
+from regretless._engine.supervised.pool.members import MEMBERS, MIXED, NEWTON
 from regretless._ground.jit import rare
 from regretless._ground.struct import Floats, Struct
 from regretless.losses import Loss
@@ -61,10 +61,16 @@ class Judge(Struct):
         return stale
 
     def choose(self, complete: bool) -> None:
-        standings, best = self.standings, least(self.standings, MIXED, MEMBERS)
+        standings, best = self.standings, self.best(self.standings, MIXED, MEMBERS)
         # Averages lean toward recent rows, which flatters them as far as errors run in streaks.
         handicap = _HANDICAP * math.exp(-2 * max(self.usual_lag, 0.0)) if complete else 1.0
         self.steady = best if standings[best] < handicap * standings[NEWTON] else NEWTON
+
+    def best(self, losses: Floats, first: int, last: int) -> int:
+        best = first
+        for m in range(first, last):
+            best = m if losses[m] < losses[best] else best
+        return best
 
     def is_stale(self) -> bool:
         """A CUSUM of how far the steady model lags the best member, beyond what is usual.
@@ -72,7 +78,9 @@ class Judge(Struct):
         Where rows come sorted or in streaks it always lags, and that is no sign of change.
         """
         block = self.block
-        lag = math.log((block[self.choice()] + 1e-300) / (block[least(block, 0, MIXED)] + 1e-300))
+        lag = math.log(
+            (block[self.choice()] + 1e-300) / (block[self.best(block, 0, MIXED)] + 1e-300)
+        )
         allowed = 2 * math.sqrt(self.lag_variance) + 0.03
         excess = lag - self.usual_lag
         if self.blocks >= _CALIBRATION:

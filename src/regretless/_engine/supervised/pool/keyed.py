@@ -11,7 +11,6 @@ from regretless._engine.supervised.pool.ladder import DENSE_SCALE
 from regretless._engine.supervised.pool.members import (
     MEMBERS,
     MIXED,
-    least,
     note_scores,
     swap_noted,
 )
@@ -74,7 +73,7 @@ class Keyed(Learner):
         self.shared.score(batch, i, upcoming)
         loss, members, weights, scale = self._loss, self._scores, self.weights, self.shared.target
         group, values = batch.rows.groups[i], self.shared.ladder._values
-        best = least(self.standings, 0, GUESSES)
+        best = self.shared.judge.best(self.standings, 0, GUESSES)
         for place in range(0, self.explained.shape[2], 16):
             lanes.prefetch(self.explained, (batch.rows.groups[upcoming], 0, place))
         for k in range(loss.outputs(members)):

@@ -1,4 +1,4 @@
-"""The pool's members, as columns of arrays of scores, and what is done to such columns."""
+"""The pool's members, as columns of arrays of scores, and the notes kept of them."""
 
 from regretless._engine.supervised.batch import FIRST_NOTE, Batch
 from regretless._engine.supervised.pool.ladder import RUNGS
@@ -15,15 +15,6 @@ FIRST_TRACKER = NEWTON + 1
 MIXED = FIRST_TRACKER + len(TRACKER_STEPS)
 #: Then come the rungs' averages, which compete with Newton to be the steady model.
 MEMBERS = MIXED + RUNGS
-
-
-@helper
-def least(losses: Floats, first: int, last: int) -> int:
-    """The member with the least loss, from ``first`` up to ``last``."""
-    best = first
-    for m in range(first, last):
-        best = m if losses[m] < losses[best] else best
-    return best
 
 
 @helper
