@@ -94,7 +94,8 @@ def _try_model(_form, chance):
     Path("case").write_bytes(_text(form) * 4)
     if not (sound := Path(f"{form}.rgl")).exists():
         task = "regression" if form in ("csv", "vw") else None
-        learn.run(["case"], ReadOptions(), Request("y", task=task), sound, quiet=True)
+        made = {"by": "town", "bins": 4, "interact": ["x:town"]} if form == "jsonl" else {}
+        learn.run(["case"], ReadOptions(), Request("y", task=task, **made), sound, quiet=True)
     facts, arrays = archive.read(sound, lambda *parts: parts)
     facts["source"]["files"][0][2] = "another digest"  # so that the file is learnt again
     if is_in_arrays := chance.random() < 0.5:

@@ -188,5 +188,7 @@ class Encoder:
         count = self.vocabulary.count
         self.vocabulary.rebuild()
         is_whole = count == self.vocabulary.count == len(self.features)
+        flags = len(self.columns.numeric) if self.columns and self.has_learnt else 0
+        is_whole &= len(self.began_missing) == flags
         if not (is_whole and 0 < self.vocabulary.hashed < 1 << 31 and self.bins.is_sound()):
             raise InputError("its vocabulary is inconsistent")

@@ -1,6 +1,7 @@
 """The estimators as subclasses of River's bases too, so a dict passes through no wrapper."""
 
 import os
+import pickle
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
@@ -21,7 +22,14 @@ from regretless._jobs.detect.findings import Verdict
 from regretless._jobs.targets import as_column, factorise, row_weights
 
 
-class _Supervised(SupervisedEstimator):
+class _Sized:
+    @property
+    def _raw_memory_usage(self) -> int:
+        """River would follow references, which lead from a kernel to the whole interpreter."""
+        return len(pickle.dumps(self, pickle.HIGHEST_PROTOCOL))
+
+
+class _Supervised(_Sized, SupervisedEstimator):
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:  # type: ignore[override]
         """Learn from one dict, with the weight ``w``. A key may be absent or new."""
         try:
@@ -111,7 +119,7 @@ class Classifier(_Supervised, classifier.Classifier, base.Classifier):
         return sorted({int((labelled.codes == code).argmax()) for code in new} - {0})
 
 
-class Detector(detector.Detector, base.AnomalyDetector):
+class Detector(_Sized, detector.Detector, base.AnomalyDetector):
     """``regretless.Detector``, with the same parameters and methods, as a River anomaly detector.
 
     ``score_one`` is high for odd rows. It is near 0 for a typical row, and may be negative.
