@@ -66,6 +66,38 @@ def test_a_new_level_is_accepted_and_then_watched():
     assert spike.peak == SECONDS[8500]
 
 
+def incidents_after_an_outage(seed, rate, spell=0, length=6):
+    """The rows of each incident in twelve weeks of two hourly metrics."""
+    hours, noise = ROWS[:2000], np.random.default_rng(seed).normal(size=(2, 2000))
+    cycle = 20 * np.cos(hours * np.pi / 12)
+    load = cycle + noise[0] - 40 * during(1210, 1210 + length)[:2000]
+    wait = cycle / 5 + noise[1] + spell * during(1700, 1704)[:2000]
+    detector = rl.Detector(time="t", rate=rate)
+    found = detector.learn(pl.DataFrame({"t": 1.7e9 + 3600 * hours, "load": load, "wait": wait}))
+    assert found.alarm.sum() <= rate * 2000 + 21
+    return [one.rows for one in found.incidents + detector.open_incidents()]
+
+
+@pytest.mark.parametrize("rate", [0.002, 0.01, 0.05])
+def test_a_short_outage_ends_on_time_at_any_rate(rate):
+    for seed in range(10):
+        (outage,) = (rows for rows in incidents_after_an_outage(seed, rate) if 1212 in rows)
+        assert outage.stop < 1216 + 72
+
+
+@pytest.mark.parametrize("length", [6, 20])
+def test_an_outage_does_not_hide_a_smaller_one(length):
+    for seed in range(10):
+        assert any(1700 in rows for rows in incidents_after_an_outage(seed, 0.002, 20, length))
+
+
+def test_gross_scores_keep_to_the_budget_and_wait_for_the_warm_up():
+    table = pl.DataFrame({"t": SECONDS, "v": NOISE + 1.05 ** (ROWS / 30) * 50 * (ROWS % 60 == 59)})
+    alarms = np.flatnonzero(rl.Detector(time="t").learn(table).alarm)
+    assert alarms[0] >= 531
+    assert 20 < len(alarms) <= 0.002 * (alarms[-1] - alarms[0] + 1) + 21
+
+
 def test_rare_events_and_a_constant_are_normal():
     counts = np.random.default_rng(0).poisson(0.02, len(ROWS)) + 10 * during(8000, 8001)
     found = watch(counts)[1]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from regretless._engine.quantile import Quantiles
-from regretless._ground.jit import rare
+from regretless._ground.jit import helper, rare
 from regretless._ground.struct import Floats, Struct
 
 #: Alarms may run ahead of their budget by this many, and one more. It is one over OGD's step.
@@ -12,6 +12,7 @@ BURST = 20
 #: kept from the model, from the ranks and from the second half of the budget.
 GRACE = 4
 _HOTTEST = 6.0
+_GROSS = 3.0  # times a series' least score; far beyond what noise or a slow drift gives
 _SLACK = 1 - 1e-9  # so that a p-value equal to the level is an alarm
 
 #: The head of an incident's record. The detail of its peak row follows.
@@ -19,8 +20,17 @@ STATUS, START, END, PEAK, START_TIME, END_TIME, PEAK_TIME, SCORE, P_VALUE, HEAD 
 OPEN, CLOSED, ACCEPTED = 1, 2, 3
 
 
+@helper
+def _odd_share(rate: float) -> float:
+    """The share of ordinary rows that count as odd while an incident is open."""
+    return max(rate, min(5 * rate, 0.05))
+
+
 class Incidents(Struct):
     """The threshold tracks ``-p / rate``, and never rises above the rate itself.
+
+    One incident must not hide the next in a short series. So only its first gross row is ranked,
+    and a gross row within the rate opens one even when earlier alarms have lowered the level.
 
     Only an alarm opens an incident. It stays open while odd rows, by a fixed and more lenient
     level, keep it warm: a threshold that has spent its budget cannot close it.
@@ -44,11 +54,14 @@ class Incidents(Struct):
 
     def judge(self, score: float, p: float, rate: float, earned: float, ranked: float) -> bool:
         """Whether a row is an alarm. It adds ``earned`` alarms to the budget."""
-        lenient = max(rate, min(5 * rate, 0.05), min((GRACE + 2) / (ranked + 1), 0.1))
+        lenient = max(_odd_share(rate), min((GRACE + 2) / (ranked + 1), 0.1))
         self._odd = self.heat > 0 and p <= lenient and score > self._least_score / 2
-        self._withheld = self._odd and self.strikes >= GRACE
+        is_gross = score > _GROSS * self._least_score > 0
+        is_echo = is_gross and self.record[SCORE] > _GROSS * self._least_score
+        self._withheld = self._odd and (self.strikes >= GRACE or is_echo)
         spared = self._withheld and self.threshold.estimate[0] > -0.5
-        number = -2.0 if spared or score <= self._least_score or rate <= 0 else -_SLACK * p / rate
+        level = lenient if is_gross and self.heat <= 0 and p <= rate else rate
+        number = -2.0 if spared or score <= self._least_score or rate <= 0 else -_SLACK * p / level
         return self.threshold.update(0, number, earned, 1 / BURST)
 
     @rare
@@ -73,7 +86,8 @@ class Incidents(Struct):
         """Count a row of the open incident. Returns whether that ended it."""
         self.age += 1
         if not is_odd:
-            self.heat -= max(self._cooling, 4 * rate)  # at a high rate, odd rows are common
+            # Well above the heat that ordinary rows bring by chance, or it might never close.
+            self.heat -= max(self._cooling, 4 * _odd_share(rate))
         if self.heat <= 1e-9:
             self.record[STATUS], self.heat = CLOSED, 0.0
         elif is_odd and self.age >= patience:
