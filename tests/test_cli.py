@@ -199,6 +199,12 @@ def test_demo(cli):
     assert report["accuracy"] > 0.93
 
 
+def test_the_command_list_gives_whole_summaries_and_starts_with_learn():
+    listed = process("-m", "regretless", "-h").stdout.partition("Commands:")[2]
+    assert listed.split()[0] == "learn"
+    assert "..." not in listed
+
+
 def test_slow_imports_stay_off_the_paths_that_do_not_need_them():
     helped = process("-X", "importtime", "-m", "regretless", "--help")
     learnt = process("-X", "importtime", "-m", "regretless", *LEARN)

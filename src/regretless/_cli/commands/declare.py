@@ -58,8 +58,9 @@ def command_of(function: Callable[..., None]) -> click.Command:
     def call(**given: Any) -> None:
         function(**{k: list(v) or None if isinstance(v, tuple) else v for k, v in given.items()})
 
-    text = "\n\n".join([inspect.getdoc(function) or "", *notes])
-    own = _Command(function.__name__, None, call, list(map(_parameter, parameters)), text)
+    summary = inspect.getdoc(function) or ""
+    own = _Command(function.__name__, callback=call, params=list(map(_parameter, parameters)))
+    own.help, own.short_help = "\n\n".join([summary, *notes]), summary
     own.panels = {name: mark.panel for name, mark in marks.items() if isinstance(mark, Option)}
     return own
 

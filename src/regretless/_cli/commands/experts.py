@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from click import BadParameter
+from click import UsageError
 
 from regretless._cli.commands.declare import Option
 from regretless._cli.commands.options import (
@@ -75,7 +75,7 @@ def blend(
 ) -> None:
     """Combine the forecast columns of FILE into one, learning from each outcome."""
     if (keep or weights) and not predictions:
-        raise BadParameter("--keep and --weights add columns to it", param_hint="--predictions")
+        raise UsageError("--keep and --weights add columns to --predictions, so give that too")
     from regretless._cli.blend import Request, run
     from regretless._cli.reported_run import Outputs
 
@@ -128,9 +128,9 @@ def invest(
 ) -> None:
     """Rebalance a portfolio of FILE's columns, oldest row first, and give the next allocation."""
     if prices == ratios:
-        raise BadParameter("say what the columns are", param_hint="one of --prices and --ratios")
+        raise UsageError("say what the columns are, with one of --prices and --ratios")
     if keep and not allocations:
-        raise BadParameter("--keep adds columns to it", param_hint="--allocations")
+        raise UsageError("--keep adds columns to --allocations, so give that too")
     from regretless._cli.invest import Request, run
     from regretless._cli.reported_run import Outputs
 

@@ -99,17 +99,22 @@ def learn(
         str | None, Option(metavar="N", help="Labels come N rows late, or such as 2h.", **MODEL)
     ] = None,
     time: Annotated[str | None, _column(help="The clock for --delay.")] = None,
-    passes: Annotated[int, Option(min=1, help="Shuffled passes over FILE.", **MODEL)] = 1,
+    passes: Annotated[
+        int, Option(metavar="N", min=1, help="Shuffled passes over FILE.", **MODEL)
+    ] = 1,
     shuffle: Annotated[bool, Option("--shuffle", help="Learn in random order.", **MODEL)] = False,
     interact: Annotated[
         Names, Option(metavar="A:B", help="Pairs of columns to cross, or all.", **_FEATURES)
     ] = None,
-    bins: Annotated[int | None, Option(help="Bins for each numeric column.", **_FEATURES)] = None,
+    bins: Annotated[
+        int | None, Option(metavar="N", help="Bins for each numeric column.", **_FEATURES)
+    ] = None,
     text: Annotated[
         Names, Option(metavar="A,B", help="Columns to read as words.", **_FEATURES)
     ] = None,
     hash_bits: Annotated[
-        int | None, Option(help="Rare categories share 2**BITS weights.", **_FEATURES)
+        int | None,
+        Option(metavar="BITS", help="Rare categories share 2**BITS weights.", **_FEATURES),
     ] = None,
     task: Annotated[TaskName | None, Option(help="What the target is.", **READING)] = None,
     classes: Annotated[Names, Option(metavar="A,B", help="All the labels.", **READING)] = None,

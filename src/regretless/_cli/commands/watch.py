@@ -52,7 +52,7 @@ def watch(
     json: Json = False,
     quiet: Quiet = False,
     normality: Annotated[
-        str | None,
+        Names,
         Option(
             metavar="NAME",
             help="gaussian, pca, kmeans or autoencoder, or several to pool; or scores, if the "
@@ -76,7 +76,6 @@ def watch(
     from regretless._cli.watch import run
     from regretless._cli.watch.plan import Request
 
-    request = Request(
-        time, by, labels, ignore or [], categorical or [], rate, normality, accept_after
-    )
+    models = ",".join(normality) if normality else None
+    request = Request(time, by, labels, ignore or [], categorical or [], rate, models, accept_after)
     run(files, reading, request, Outputs(model, keeping, "--scores", scores, report, json, quiet))
