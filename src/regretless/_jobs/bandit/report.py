@@ -40,7 +40,8 @@ class BanditReport(Figures):
     warnings: list[str] = field(default_factory=list)
 
     def lines(self) -> list[str]:
-        title = f"Bandit: {len(self.arms):,} arms, {self.rows:,} rewards, {self.pending:,} pending"
+        sizes = f"{counted(len(self.arms), 'arm')}, {counted(self.rows, 'reward')}"
+        title = f"Bandit: {sizes}, {self.pending:,} pending"
         if not self.rows:
             return [title]
         return [

@@ -21,11 +21,12 @@ class Deviation(NamedTuple):
 
     def __str__(self) -> str:
         seen, expected = (_shown(value, self) for value in (self.seen, self.expected))
+        name = "column " * self.column.isdecimal() + printable(self.column)
         if self.seen is None:
-            return f"{printable(self.column)} has a rare value"
+            return f"{name} has a rare value"
         remarks = [f"expected {expected}"] * (self.expected not in (None, self.seen))
         remarks += [self.note] * bool(self.note)
-        return f"{printable(self.column)} = {seen}" + f" ({', '.join(remarks)})" * bool(remarks)
+        return f"{name} = {seen}" + f" ({', '.join(remarks)})" * bool(remarks)
 
 
 def _shown(value: float | str | None, pair: Deviation) -> str:
