@@ -86,6 +86,11 @@ class Columns:
         return frozenset(self.required)
 
     @cached_property
+    def awaited(self) -> frozenset[str]:
+        """Names that are promised a column, though they have shown no value yet."""
+        return frozenset(self.names) - self.settled
+
+    @cached_property
     def pairs(self) -> list[tuple[str, str]]:
         return self.recipe.pairs(self.numeric + self.categories)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,7 @@ class Encoder:
         self.bins, self.groups = Bins(0, 0), Groups()
         self._ones, self._maker = np.ones(0), Maker()
         self._made_for: tuple[Any, ...] = ()
+        self._lock = Lock()
 
     def shape(self, outputs: int) -> Shape:
         columns = self.columns or Columns("dict")
@@ -72,12 +74,15 @@ class Encoder:
         maker, columns = self._maker, self.columns or Columns("dict")
         flags = self.began_missing if self.flags_gaps and self.has_learnt else []
         now = (columns, self.vocabulary, self.bins, self.groups, len(flags), self.is_fork)
-        if now != self._made_for:
-            maker.vocabulary, maker.bins, maker.groups = self.vocabulary, self.bins, self.groups
-            maker.began_missing = np.array(flags, bool)
-            maker.zeroes_gaps, maker.splits_bins = not self.flags_gaps, not self.is_fork
-            maker.lay_out(columns)
-            self._made_for = now
+        if now == self._made_for:
+            return maker
+        with self._lock:  # a second layout would free arrays that the first thread is using
+            if now != self._made_for:
+                maker.vocabulary, maker.bins, maker.groups = self.vocabulary, self.bins, self.groups
+                maker.began_missing = np.array(flags, bool)
+                maker.zeroes_gaps, maker.splits_bins = not self.flags_gaps, not self.is_fork
+                maker.lay_out(columns)
+                self._made_for = now
         return maker
 
     def encode(self, block: Block, part: slice, teaches: Mask | None = None) -> Rows:
@@ -116,7 +121,8 @@ class Encoder:
 
     def _make(self, block: Block, part: slice, makings: Makings, room: int) -> None:
         # Rows that do not teach leave all as it was, so that threads can predict at once.
-        maker = self.maker() if makings.teaches.any() else self.maker().twin()
+        teaches = makings.teaches.any()
+        maker = self.maker() if teaches else self.maker().twin()
         rows, loose = makings.rows, block.loose
         makings.first, makings.has_values = part.start, bool(loose) or maker.crosses_numbers()
         rows.slots = np.empty(room, np.uint32)
@@ -129,7 +135,9 @@ class Encoder:
         while make(maker, makings) < 0:
             self.groups.grow()
         rows.slots, rows.values = rows.slots[: rows.starts[-1]], rows.values[: rows.starts[-1]]
-        self.name_news([*block.texts, block.groups], part.start, loose.feature if loose else None)
+        if teaches:
+            texts = [*block.texts, block.groups]
+            self.name_news(texts, part.start, loose.feature if loose else None)
 
     def name_news(self, texts: Sequence[Any], first: int, loose: Any) -> None:
         """Name the slots that the maker has just added.
@@ -161,9 +169,9 @@ class Encoder:
             )
 
     def _unit_values(self, count: int) -> Floats:
-        if len(self._ones) < count:
-            self._ones = np.ones(2 * count)
-        return self._ones[:count]
+        if len(ones := self._ones) < count:  # read once, since another thread may replace it
+            ones = self._ones = np.ones(2 * count)
+        return ones[:count]
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
         facts = {

@@ -124,6 +124,8 @@ class StandingRow:
 
 
 def _key_of_loose(columns: Columns, key: Any) -> int:
-    if str(key) in columns.settled:  # under a spelling that is new
+    """It refuses a column under a new spelling, and a key that is still to get its column."""
+    name = str(key)
+    if name in columns.settled or (columns.overflows and name in columns.awaited):
         raise KeyError(key)
-    return column_key(str(key))
+    return column_key(name)

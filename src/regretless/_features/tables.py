@@ -96,6 +96,7 @@ def table_block(
     others = {name: column for name, column in present.items() if name not in used}
     loose = {n: c for n, c in others.items() if is_numeric(c.dtype)} if columns.overflows else {}
     if learning:
+        loose = {name: column for name, column in loose.items() if name not in columns.awaited}
         found |= {name: column for name, column in others.items() if name not in loose}
         extra = found.keys() - set(columns.names)
         if extra and columns.source != "dict" and not is_open:

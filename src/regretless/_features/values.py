@@ -6,6 +6,8 @@ from functools import partial
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from regretless._features.columns import not_finite
 from regretless._features.hashing import GAP_SPELLINGS, NO_KEY, PADDING, column_key, value_key
 from regretless._ground.errors import RowError, quoted
@@ -22,7 +24,7 @@ def is_gap(value: object) -> bool:
 
 def as_text(value: object) -> str:
     """A value of a text column, spelt as a table's column of that type would be."""
-    if isinstance(value, bool):
+    if isinstance(value, bool | np.bool_):
         return str(value).lower()
     return str(value).removesuffix(".0") if isinstance(value, Real) else str(value).strip(PADDING)
 

@@ -85,7 +85,7 @@ def mapped(function: Callable[[Any], Result], items: Iterator[Any]) -> Iterator[
 
 def in_halves(function: Callable[[int, int], Result], rows: int, work: int) -> list[Result]:
     """``function(start, stop)`` over all rows, on two threads if there is ``work`` enough."""
-    if work < _WORTH_A_THREAD:
+    if work < _WORTH_A_THREAD or rows < 2:
         return [function(0, rows)]
     with ThreadPoolExecutor(1) as worker:
         second = worker.submit(function, rows // 2, rows)
