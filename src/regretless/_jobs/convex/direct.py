@@ -57,12 +57,14 @@ def search_loss(tally: Tally, loss: Any, data: Any, l2: float) -> None:
         rows, slots = Rows(table), np.arange(0)
     else:
         return
-    if loss.is_sharp or not rows:
+    if not rows:
         return
     stretch = Stretch(rows, checked_targets(loss, y, len(rows)), np.empty(0))
     features = Features(0, np.full(rows.dense.shape[1], np.nan), slots, 1)
     l2 = arguments.positive("l2", l2, or_zero=True)
     linear = LinearObjective(lambda: [stretch], features, len(rows), loss.for_classes(2), l2)
+    if not linear.is_smooth:
+        return
 
     def mean(point: Floats) -> tuple[float, Floats]:
         found = linear.measure(point, 0.0)
