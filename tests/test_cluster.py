@@ -5,6 +5,7 @@ import os
 import signal
 from pathlib import Path
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -58,6 +59,14 @@ def test_partitions_give_the_model_and_certificate_of_one_pass(client, sales):
     assert spread.score(X, sales["y"]) == pytest.approx(single.score(X, sales["y"]), abs=1e-3)
     assert rd.score(spread, frame, "y") == pytest.approx(spread.score(X, sales["y"]))
     np.testing.assert_array_equal(rd.predict(spread, frame).compute(), spread.predict(X))
+
+
+def test_bins_are_settled_though_a_filter_has_emptied_the_first_partitions(sales):
+    frame = partitioned(sales[:7000].drop("store").with_row_index())
+    with dask.config.set(scheduler="synchronous"):
+        model = rd.learn(rl.Regressor(bins=4), frame[frame["index"] >= 2000], "y", shards=2)
+    assert model.report().rows == 5000
+    assert sum(name.startswith("price") for name in model.coef_names_) == 1 + 4
 
 
 def test_eight_shards_of_arrays(client):

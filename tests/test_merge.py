@@ -144,8 +144,16 @@ def test_what_cannot_merge_is_refused_by_name():
         ([learnt(), learnt(X.drop("b"))], "the column 'b'"),
         ([learnt(), learnt(X.cast({"b": pl.String}))], "'b' is a category in one"),
         ([learnt(bins=4), learnt(X.reverse(), bins=4)], "different bins"),
+        ([learnt(bins=4), learnt(X.with_columns(b=None), bins=4)], "'b' has bins in only some"),
         ([learnt(delay=3)], "delay"),
         ([rl.Regressor(rule="vaw")], "VAW"),
     ]:
         with pytest.raises(rl.InputError, match=cause):
             rl.merge(models)
+
+
+def test_forks_of_a_model_with_fewer_rows_than_forks_share_its_bins():
+    X, y, _ = table(602)
+    forks = rl.fork(rl.Regressor(bins=4).partial_fit(X[:2], y[:2]), 3)
+    taught = [fork.partial_fit(X[2 + k :: 3], y[2 + k :: 3]) for k, fork in enumerate(forks)]
+    assert rl.merge(taught).report().rows == 602

@@ -41,6 +41,8 @@ def test_a_foreign_or_newer_file_is_named_as_such(saved):
     "spoil",
     [
         lambda facts, arrays: arrays.update({"stream.learner.ladder.cells": np.zeros(1, "f4")}),
+        lambda facts, arrays: facts["encoder"]["began_missing"].extend([True] * 99),
+        lambda facts, arrays: facts["encoder"]["columns"]["recipe"].update(by="another"),
         lambda facts, arrays: arrays.pop("stream.ledger.rows"),
         lambda facts, arrays: facts["encoder"]["columns"]["numeric"].append("another"),
         lambda facts, arrays: facts["settings"]["loss"].update(name="__import__"),

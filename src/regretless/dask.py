@@ -63,6 +63,8 @@ def learn(
     rounds = _rounds.default_rounds(len(pieces), max(shards, 1)) if rounds is None else rounds
     if not all(isinstance(count, int) and count >= 1 for count in (shards, rounds)):
         raise InputError("shards and rounds must be whole numbers, 1 or more")
+    if job.settings.recipe.bins and not job.rows:
+        pieces = _with_rows_first(pieces)
     by = job.settings.recipe.by
     select = dask.delayed(partial(_select, by), name="select")
     course = _rounds.Course(pieces, select, partial(_lessons, classes), by is not None)
@@ -132,6 +134,13 @@ def _pieces(X: Any, *others: Any) -> list[Any]:
         if len(columns[-1]) != len(parts):
             raise InputError(f"X has {len(parts)} partitions, and another input {len(columns[-1])}")
     return list(zip(*columns, strict=True))
+
+
+def _with_rows_first(pieces: list[Any]) -> list[Any]:
+    """The first piece settles the bins, and a filter may have left it empty."""
+    sizes = (piece[1].shape[0].compute() for piece in pieces)
+    first = next((place for place, size in enumerate(sizes) if size), 0)
+    return [pieces[first], *pieces[:first], *pieces[first + 1 :]]
 
 
 def _select(by: str | None, piece: Any, selection: _rounds.Selection) -> Any:

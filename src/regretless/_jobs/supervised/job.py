@@ -264,6 +264,9 @@ class Supervised(EstimatorJob):
         self.classes, self.passes = Classes(facts["classes"]), int(facts["passes"])
         self.source = dict(facts["source"])
         self.encoder.restore(facts["encoder"], arrays)
+        columns = self.encoder.columns
+        if columns and (columns.recipe.by is None) != (self.settings.recipe.by is None):
+            raise InputError("its columns and its settings disagree about by")
         self.restart()
         has_no_gram = self.stream.evidence.too_wide
         self.stream.restore(arrays, "stream.")

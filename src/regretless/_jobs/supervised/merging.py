@@ -52,6 +52,7 @@ def fork(model: Supervised, number: int, forks: int) -> Supervised:
     if not rows:
         blank = copy.deepcopy(model)
         blank.restart()
+        blank.encoder.is_fork = model.rows > 0
         return blank
     keys = model.encoder.groups.keys
     part = _combine([model], [rows], keys[owners(keys, forks) == number])

@@ -26,6 +26,12 @@ def union(encoders: Sequence[Encoder], keys: Integers | None = None) -> Encoder:
     starts = [dict(zip(_columns(e).numeric, e.began_missing, strict=False)) for e in encoders]
     merged.began_missing = [all(s.get(n, True) for s in starts) for n in merged.columns.numeric]
     if merged.columns.recipe.bins:
+        everywhere = set(merged.columns.numeric).intersection(*starts)
+        for name in sorted(set(merged.columns.numeric) - everywhere)[:1]:
+            raise InputError(
+                f"{quoted(name)} has bins in only some shards, as the others saw only its gaps. "
+                "Put rows that have it first, or leave out bins"
+            )
         edges = [(_columns(e).numeric, e.bins.edges.tolist()) for e in encoders]
         if edges.count(edges[0]) < len(edges):
             raise InputError(f"these models have learnt different bins. {_ADVICE}")
