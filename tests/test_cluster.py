@@ -188,6 +188,20 @@ def test_a_stopped_run_continues_after_its_last_round(client, cli, sales, monkey
     assert Path("broken").read_bytes() == Path("unbroken").read_bytes()
 
 
+def test_ctrl_c_is_heeded_while_the_files_are_being_cut(client, cli, sales, monkeypatch):
+    sales[:100].write_csv("a.csv")
+    submit, submitted = Client.submit, []
+
+    def interrupted(*arguments, **options):
+        os.kill(os.getpid(), signal.SIGINT)
+        return submit(*arguments, **options)
+
+    monkeypatch.setattr(Client, "submit", interrupted)
+    monkeypatch.setattr(_rounds, "learn_round", lambda *given: submitted.append(given))
+    learn = "learn", "a.csv", "--target", "y", "--scheduler", client.scheduler.address
+    assert (cli(*learn).code, submitted) == (130, [])
+
+
 def test_local_workers_and_what_they_refuse(cli, sales):
     sales[:25_000].write_csv("a.csv")
     learn = "learn", "a.csv", "--target", "y", "--workers", "1"

@@ -44,17 +44,19 @@ class Cluster(NamedTuple):
     client: Any
     workers: int
 
-    def parts(self, files: Sequence[str], options: ReadOptions, size: float) -> list[list[Any]]:
+    def parts(
+        self, files: Sequence[str], options: ReadOptions, size: float, idle: Callable[[], None]
+    ) -> list[list[Any]]:
         """For each file, its parts with their sizes."""
         paths = [str(Path(file).absolute()) for file in files]
-        spans = self.in_order(cut, [(path, options, size) for path in paths])
+        spans = self.in_order(cut, [(path, options, size) for path in paths], idle)
         return [
             [(Part(file, path, span), own) for span, own in found]
             for file, (path, found) in enumerate(zip(paths, spans, strict=True))
         ]
 
     def in_order(
-        self, function: Any, calls: Iterable[Any], idle: Callable[[], None] = lambda: None
+        self, function: Any, calls: Iterable[Any], idle: Callable[[], None]
     ) -> Iterator[Any]:
         """The results of calls on workers, with only a few held at a time."""
         waiting: deque[Any] = deque()

@@ -48,7 +48,9 @@ def learn_apart(
     if not size:  # every file has been learnt
         return model
     rounds = max(-(-size // (shards * _MOST_BYTES)), 2)
-    pieces = _pieces(cluster, files, passing, options, size / (shards * rounds))
+    share = size / (shards * rounds)
+    by_file = cluster.parts(files, options, share / _PARTS_IN_A_PIECE, run.stop_if_asked)
+    pieces = _pieces(by_file, passing, share)
     course = _rounds.Course(
         pieces,
         _select,
@@ -66,18 +68,12 @@ def learn_apart(
 
 
 def _pieces(
-    cluster: Cluster,
-    files: Sequence[str],
-    passing: Sequence[int | None],
-    options: ReadOptions,
-    size: float,
+    by_file: list[list[Any]], passing: Sequence[int | None], size: float
 ) -> list[list[Part]]:
     """Runs of parts, of about ``size`` bytes each, without the rows that have been learnt."""
     pieces: dict[int, list[Part]] = {}
     before = 0.0
-    for parts, passed in zip(
-        cluster.parts(files, options, size / _PARTS_IN_A_PIECE), passing, strict=True
-    ):
+    for parts, passed in zip(by_file, passing, strict=True):
         if passed:  # only a reader that starts at the top can count them
             whole = parts[0][0]._replace(span=Span(rows=slice(passed, None)))
             parts = [(whole, sum(own for _, own in parts))]

@@ -71,7 +71,8 @@ def run(
             for chunk, ready in run.chunks(None, answerer.prepare, verbatim=answerer.kept):
                 run.write(_OUT, answerer.answer(chunk, ready))
         else:
-            parts = (part for own in cluster.parts(files, options, _PART_BYTES) for part, _ in own)
+            by_file = cluster.parts(files, options, _PART_BYTES, run.stop_if_asked)
+            parts = (part for own in by_file for part, _ in own)
             shared = cluster.client.submit(copy.copy, model, pure=False)
             calls = ((part, options, shared, answerer.kept, wanted) for part in parts)
             answers = cluster.in_order(_answer_part, calls, run.stop_if_asked)
