@@ -23,7 +23,7 @@ _MONTHS = {
     )
     for length in (3, 4, 9)
 }
-_ROUGHLY = r"\d[-/.:, ]+\w|\w[-/ ]\d|^(?:19|20)\d{6}"
+_ROUGHLY = rf"(?i)\d[-/.:, ]+\w|(?:{'|'.join(_MONTHS)})[-/ ]\d|^(?:19|20)\d{{6}}"
 _MARK = r"(?:[-/]|[.,]\s?|\s+)"
 _DAY = r"(?<day>\d\d?)(?:st|nd|rd|th)?"
 _MONTH = r"(?<month>\d\d?|[a-z]{3,9})"

@@ -94,7 +94,7 @@ def hindsight(
         gap,
         weights if model.classifies else weights[0],
         intercept if model.classifies else float(intercept[0]),
-        in_words(certificate, settings.fit_intercept, settings.recipe.by is not None),
+        in_words(certificate, settings, "the final bins"),
         found.passes,
         gap <= max(width, 1e-14 * found.value / weight),
     )

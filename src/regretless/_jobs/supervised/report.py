@@ -12,6 +12,7 @@ from regretless._html.page import Page
 from regretless._jobs.supervised.classes import Label
 from regretless._jobs.supervised.hints import collision_warning, hints
 from regretless._jobs.supervised.job import Supervised
+from regretless._jobs.supervised.settings import Settings
 from regretless._jobs.supervised.weights import Influence, influences
 from regretless._jobs.wording import (
     Displayed,
@@ -211,7 +212,7 @@ def report_on(model: Supervised, most_columns: int = 10) -> Report:
         baseline_loss=ledger.total(BASELINE) / weight,
         regret_at_most=certificate.regret / weight,
         regret_is_exact=certificate.exact,
-        comparator=in_words(certificate, settings.fit_intercept, settings.recipe.by is not None),
+        comparator=in_words(certificate, settings, "the bins as they stood at each row"),
         accuracy=ledger.right / weight if classes else None,
         auc=ledger.auc() if classes and len(classes) == 2 else None,
         rmse=None if classes else math.sqrt(ledger.squared_error / weight),
@@ -228,9 +229,12 @@ def report_on(model: Supervised, most_columns: int = 10) -> Report:
     )
 
 
-def in_words(certificate: Certificate, intercept: bool, keyed: bool) -> str:
+def in_words(certificate: Certificate, settings: Settings, bins: str) -> str:
+    """``bins`` says which edges the comparators use, if there are any."""
+    intercept, keyed = settings.fit_intercept, settings.recipe.by is not None
     comparators = certificate.comparators
     best = "the best fixed linear model" + " shared by all keys" * keyed
+    best += f" (with {bins})" if settings.recipe.bins else ""
     if isinstance(comparators, StandardBall):
         return (
             f"{best} whose weights have length at most {comparators.radius:g}, counted from the "
