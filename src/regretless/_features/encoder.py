@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from regretless._features.bins import Bins
 from regretless._features.columns import FLAG, Block, Columns, Feature
 from regretless._features.groups import Groups
-from regretless._features.maker import Maker, Makings, make
+from regretless._features.maker import STUCK, Maker, Makings, make
 from regretless._features.values import as_text
 from regretless._features.vocabulary import NAMED, Vocabulary
 from regretless._ground.errors import InputError
@@ -132,7 +132,7 @@ class Encoder:
         if loose:
             makings.loose_starts = loose.starts[part.start : part.stop + 1]
             makings.loose_keys, makings.loose_values = loose.keys, loose.values
-        while make(maker, makings) < 0:
+        while make(maker, makings) == STUCK:
             self.groups.grow()
         rows.slots, rows.values = rows.slots[: rows.starts[-1]], rows.values[: rows.starts[-1]]
         if teaches:

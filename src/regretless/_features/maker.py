@@ -13,6 +13,10 @@ from regretless._ground.jit import kernel, rare
 from regretless._ground.struct import Floats, Integers, Mask, Struct
 from regretless._rows import Rows
 
+#: A row has an infinite number, or a new key for which ``groups`` has no room.
+STUCK = -1
+#: An unchecked row is fit to predict, but must be made again to teach.
+PROVISIONAL = -2
 _NO_KEYS, _NO_VALUES = np.empty(0, np.int64), np.empty(0)
 
 
@@ -34,6 +38,7 @@ class Makings(Struct):
     has_values: bool
     #: The numbers are in a buffer of our own, which may hold infinities, and may be written to.
     is_unchecked: bool
+    has_missed: bool  # a feature or a key that teaching would add
     done: int
 
     def __init__(self, rows: Rows, teaches: Mask, keys: Integers) -> None:
@@ -136,6 +141,7 @@ class Maker(Struct):
         slot = self.vocabulary.slot(key)
         if (slot < 0) & (key != NO_KEY):
             if not makings.teaches[i]:
+                makings.has_missed = True
                 return at
             slot = self.name(key, source, i)
         makings.rows.slots[at] = slot
@@ -157,20 +163,19 @@ class Maker(Struct):
 
 @kernel
 def make(maker: Maker, makings: Makings) -> int:
-    """Go on from row ``done``. Returns the count of named slots, or -1 at a row that needs help.
-
-    Such a row has an infinite number, or a new key for which ``groups`` has no room.
-    """
+    """Go on from row ``done``. Returns the count of named slots, or one of the codes above."""
     rows, fixed = makings.rows, len(maker._keys)
+    makings.has_missed = len(maker.bins.edges) > 0
     if makings.is_unchecked and not makings.are_finite():
-        return -1
+        return STUCK
     for i in range(makings.done, len(rows.dense)):
         if len(makings.group_keys):
             key = makings.group_keys[makings.first + i]
             rows.groups[i] = maker.groups.number(key, makings.teaches[i])
+            makings.has_missed |= rows.groups[i] < 0
             if rows.groups[i] == NO_ROOM:
                 makings.done = i
-                return -1
+                return STUCK
         at = rows.starts[i]
         for place in range(maker.read(makings, i)):
             source = maker._chosen[place]
@@ -184,4 +189,6 @@ def make(maker: Maker, makings: Makings) -> int:
         rows.starts[i + 1] = at
     for j in range(rows.dense.shape[1] if makings.is_unchecked and maker.zeroes_gaps else 0):
         rows.dense[0, j] = 0.0 if math.isnan(rows.dense[0, j]) else rows.dense[0, j]
+    if makings.is_unchecked and makings.has_missed and not makings.teaches[0]:
+        return PROVISIONAL
     return maker.vocabulary.count

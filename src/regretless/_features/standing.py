@@ -10,7 +10,7 @@ from regretless._features.columns import Columns
 from regretless._features.dicts import Row
 from regretless._features.encoder import Encoder
 from regretless._features.hashing import column_key
-from regretless._features.maker import Makings, make
+from regretless._features.maker import PROVISIONAL, Makings, make
 from regretless._features.shortcut import Shortcut
 from regretless._features.values import Keys, Remembered
 from regretless._ground.jit import bind
@@ -77,32 +77,28 @@ class StandingRow:
         self._fill = Shortcut(numeric, lookups, rows.dense, keys).fill
         self._make = bind(make, maker, makings)
         self._held: dict[Any, Any] | None = None
-        self._others: dict[Any, Any] | None = None
-        self._keeps = encoder.flags_gaps and (
-            bool(named) or columns.overflows
-        )  # or copying costs more
 
     def fill(self, row: Row, teaches: bool) -> int:
         if self.encoder.columns is not self._columns:
             return REFUSED
+        held, self._held = self._held, None
         # A dict is usually learnt just after it has been predicted, and is then still in place.
-        if teaches and self._held is not None and row == self._held:
-            others = self._others
-        elif (others := self._fill(row)) is None:
-            self._held = None
+        if teaches and held is not None and row == held:
+            return FILLED
+        if (others := self._fill(row)) is None:
             return REFUSED
-        self._held = {**row} if self._keeps and not teaches else None
-        self._others = others
+        is_whole = not others or self._columns.overflows
         if not others:
             self._loose[1] = 0
         elif (others := self._fill_loose(others, teaches)) is None:
             return REFUSED
         self._teaches[0] = teaches
         if (count := self._make()) == len(self._named):
+            self._held = {**row} if is_whole and not teaches else None
             return FILLED
         if count < 0:
-            return REFUSED
-        names = list(others or ())
+            return FILLED if count == PROVISIONAL else REFUSED
+        names = list(others)
         texts = [[row.get(key)] for key in self._text_keys]
         self.encoder.name_news(texts, 0, lambda entry: (str(names[entry]), None))
         return NAMED_MORE

@@ -43,11 +43,8 @@ class OneByOne:
                     self._target[0] = y if self._lowest <= y <= LARGEST_TARGET else None
                 if (weight is not None or self._is_weighted) and not self._weigh(weight):
                     raise ValueError
-                if (
-                    (made := self._fill(row, True))
-                    and (made == FILLED or self._grow())
-                    and self._play()
-                ):
+                made = self._fill(row, True)
+                if made and (made == FILLED or self._grow()) and self._play():
                     self._record()
                     if not self._classifies:
                         self._calibrate()
@@ -61,9 +58,8 @@ class OneByOne:
     def predict(self, row: Row) -> Sequence[float]:
         """The live prediction for each output. It is overwritten by the next call."""
         model = self.model
-        if ((self._stream and self._stream is model.stream) or self._open()) and self._fill(
-            row, False
-        ):
+        is_open = (self._stream and self._stream is model.stream) or self._open()
+        if is_open and self._fill(row, False):
             self._target[0] = math.nan
             self._play()
             return self._prediction
