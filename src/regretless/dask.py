@@ -69,12 +69,8 @@ def learn(
     select = dask.delayed(partial(_select, by), name="select")
     course = _rounds.Course(pieces, select, partial(_lessons, classes), by is not None)
     with _rounds.sending_models():
-        held: Any = job
-        for number in range(rounds):  # between them the model stays on the workers
-            task = _rounds.learn_round(held, course, shards, number, rounds)
-            held = task.model.persist()
-            held.rows.compute()  # or later rounds would read their partitions early
-        job = held.compute()
+        for number in range(rounds):
+            job = _rounds.learn_round(job, course, shards, number, rounds).compute().model
     if not job.stream.ledger.rows:
         raise InputError("there is no row with a target to learn from")
     return model._twin(job)
