@@ -54,8 +54,8 @@ def default_rounds(pieces: int, shards: int) -> int:
     return max(pieces // (_PIECES_A_ROUND * shards), 2)
 
 
-def learn_round(model: Any, course: Course, shards: int, number: int, rounds: int) -> Any:
-    """The task that gives the ``Progress`` after one round. ``model`` may be a task too."""
+def learn_round(model: Supervised, course: Course, shards: int, number: int, rounds: int) -> Any:
+    """The task that gives the ``Progress`` after one round."""
     pieces, last = course.pieces, len(course.pieces) - 1
 
     def teach(before: Any, place: int, selection: Selection, step: Any = _learn) -> Any:

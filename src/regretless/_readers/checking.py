@@ -40,10 +40,7 @@ def checked(
 
 def rejects_of(chunk: Chunk) -> pl.DataFrame:
     """A line for each row that has been set aside."""
-    whole, errors = chunk.whole, sorted(chunk.sifted.errors if chunk.sifted else [], key=_row)
+    whole, errors = chunk.whole, chunk.sifted.errors if chunk.sifted else []
+    errors = sorted(errors, key=lambda error: error.row)
     rows = [(whole.locate(e.row), e.column, e.problem, whole.quote(e.row)) for e in errors]
     return pl.DataFrame(rows, REJECT_COLUMNS, orient="row")
-
-
-def _row(error: Any) -> int:
-    return error.row

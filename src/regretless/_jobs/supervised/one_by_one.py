@@ -12,7 +12,7 @@ from regretless._engine.supervised.intervals import calibrate, level_for, surrou
 from regretless._engine.supervised.linear_loop import Stream, play, record
 from regretless._engine.supervised.whole import Whole
 from regretless._features.dicts import Row, require_dict
-from regretless._features.standing import FILLED, StandingRow
+from regretless._features.standing import NAMED_MORE, StandingRow
 from regretless._ground.jit import bind, entry_point
 from regretless._jobs.supervised import predicting
 from regretless._jobs.supervised.job import Supervised
@@ -44,7 +44,9 @@ class OneByOne:
                 if (weight is not None or self._is_weighted) and not self._weigh(weight):
                     raise ValueError
                 made = self._fill(row, True)
-                if made and (made == FILLED or self._grow()) and self._play():
+                if made == NAMED_MORE:
+                    self._grow()
+                if made and self._play():
                     self._record()
                     if not self._classifies:
                         self._calibrate()
@@ -120,14 +122,13 @@ class OneByOne:
         if hasattr(self, "_standing") and self._standing.spell(row):
             self._stream = None
 
-    def _grow(self) -> bool:
+    def _grow(self) -> None:
         """Make room for the slots that the standing row has just named."""
         self.model.grow()
         if self._stream is not self.model.stream:
             target, weights = self._target[0], self._batch.weights
             self._open()
             self._target[0], self._batch.weights, self._is_weighted = target, weights, True
-        return True
 
     def _weigh(self, weight: Any) -> bool:
         if weight is None:

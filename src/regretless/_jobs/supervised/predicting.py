@@ -20,13 +20,14 @@ def predict(model: Supervised, block: Block, live: bool = False, per_class: bool
     """A column for each output or, ``per_class``, for each class."""
     is_pair = per_class and len(model.classes.labels) == 2 and not live
     predictions = np.empty((len(block), 2 if is_pair else model.classes.outputs))
-    if not live:
+    if live:
+        for part in chunks(block):
+            rows = model.encoder.encode(block, part)
+            model.run(batch := Batch(rows, np.full(len(rows), np.nan), model.classes.outputs))
+            predictions[part] = batch.predictions.T
+    else:
         readout = model.readout()
         _each_part(model, block, lambda part, rows: readout.apply(rows, predictions[part]))
-    for part in chunks(block) if live else ():
-        rows = model.encoder.encode(block, part)
-        model.run(batch := Batch(rows, np.full(len(rows), np.nan), model.classes.outputs))
-        predictions[part] = batch.predictions.T
     return model.probabilities(predictions) if per_class and not is_pair else predictions
 
 
@@ -45,9 +46,10 @@ def interval(
     centres = predict(model, block, live) if live else None
 
     def fill(part: slice, rows: Rows) -> None:
-        own = np.empty((len(rows), 1)) if centres is None else centres[part]
         if centres is None:
-            model.readout().apply(rows, own)
+            model.readout().apply(rows, own := np.empty((len(rows), 1)))
+        else:
+            own = centres[part]
         scaled = NO_EXPOSURES if exposures is None else exposures[part]
         surround(model.stream.intervals, rows, own, level, live, scaled, ends[part])
 
