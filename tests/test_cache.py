@@ -3,7 +3,7 @@
 import os
 import time
 
-from regretless._ground.jit import cache_folder, prune_cache
+from regretless._ground.machine_code import cache_folder, prune_cache
 
 LONG_AGO = (time.time() - 31 * 86_400,) * 2
 
@@ -12,7 +12,7 @@ def test_only_kernels_unused_for_a_month_are_removed(tmp_path):
     old, recent, mixed, foreign = (tmp_path / name for name in ("a" * 16, "b" * 16, "c" * 16, "x"))
     for folder in (old, recent, mixed, foreign):
         folder.mkdir()
-        (folder / "play.nbi").touch(), (folder / "play.1.nbc").touch()
+        (folder / "play.kernel").touch(), (folder / "record.kernel").touch()
     (mixed / "notes.txt").touch()
     (tmp_path / ("d" * 16)).symlink_to(foreign)
     for folder in (old, mixed, foreign):

@@ -210,7 +210,11 @@ def test_slow_imports_stay_off_the_paths_that_do_not_need_them():
     learnt = process("-X", "importtime", "-m", "regretless", *LEARN)
     assert "fastexcel" not in learnt.stderr
     assert (helped.returncode, learnt.returncode) == (0, 0)
-    assert "numba" not in helped.stderr
+    assert "numpy" not in helped.stderr
+    Path("m.rgl").unlink(missing_ok=True)
+    again = process("-X", "importtime", "-m", "regretless", *LEARN)
+    assert again.returncode == 0
+    assert "numba" not in again.stderr
     assert "sklearn" not in learnt.stderr
 
 

@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from regretless._ground.jit import helper, rare
-from regretless._ground.lanes import word_at
+from regretless._ground.lanes import trailing_zeros, word_at
 from regretless._ground.struct import Floats, Integers, Struct
 
 Bytes = NDArray[np.uint8]
@@ -55,13 +54,13 @@ class Cursor(Struct):
     """The text gets a last line feed, which stops every loop that walks it, and 8 spare bytes."""
 
     text: Bytes
-    _address: int
+    _text_address: int
     _powers: Floats
     _tens: Integers
 
     def __init__(self, data: bytes) -> None:
         self.text = np.frombuffer(data + b"\n\0\0\0\0\0\0\0\0", np.uint8)
-        self._address, self._powers, self._tens = self.text.ctypes.data, _POWERS, _TENS
+        self._text_address, self._powers, self._tens = self.text.ctypes.data, _POWERS, _TENS
 
     def skip_spaces(self, at: int) -> int:
         text = self.text
@@ -71,7 +70,7 @@ class Cursor(Struct):
 
     def word(self, at: int) -> int:
         """Eight bytes. The look at the last is optimised away, unless bounds are being checked."""
-        return word_at(self._address + at) + 0 * self.text[at + 7]
+        return word_at(self._text_address + at) + 0 * self.text[at + 7]
 
     def number(self, at: int) -> tuple[float, int]:
         """A number and its end: NaN for ``nan``, and infinity for what is no finite number."""

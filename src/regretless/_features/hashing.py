@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from regretless._ground.jit import entry_point, helper, kernel
-from regretless._ground.lanes import address_of, word_at
+from regretless._ground.jit import bind, helper, kernel
+from regretless._ground.lanes import word_at
+from regretless._ground.objects import PyBytes_AsString
 from regretless._ground.struct import Integers
 
 if TYPE_CHECKING:
@@ -85,19 +86,20 @@ def _bit(validity: int, row: int) -> int:
 
 
 @kernel
-def _hash_bytes(padded: bytes, salt: int, gaps: int) -> int:
+def _hash_bytes(padded: Any, size: int, salt: int, gaps: int) -> int:
     """``gaps`` is the address of their table, or 0 for the bare digest."""
-    digest = _digest(address_of(padded), len(padded) - 8)
+    digest = _digest(PyBytes_AsString(padded), size)
     return _key(digest, salt, gaps) if gaps else digest
 
 
 @cache
-def _hasher() -> Callable[[bytes, int, int], int]:
-    return entry_point(_hash_bytes, b"", 0, 0)
+def _hasher() -> Callable[[bytes, int, int, int], int]:
+    return bind(_hash_bytes)
 
 
 def _hash_text(text: str, salt: int, gaps: int) -> int:
-    return _hasher()(text.encode(errors="surrogatepass") + _PADDING, salt, gaps)
+    encoded = text.encode(errors="surrogatepass")
+    return _hasher()(encoded + _PADDING, len(encoded), salt, gaps)
 
 
 @lru_cache(maxsize=1 << 16)

@@ -171,7 +171,7 @@ class VowpalWabbitScanner(Scanner):
         while at < end:
             opens = text[at] == _BAR
             word, at = at, self.end_of_name(at + opens)
-            address, size = self._address + word, at - word
+            address, size = self._text_address + word, at - word
             if opens or prefix:  # the name is put together after its namespace
                 address, size = self._name_address, 0 if opens else prefix
                 for place in range(word + opens, at):

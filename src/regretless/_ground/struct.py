@@ -6,20 +6,22 @@ there is, and ``self.rows += 1`` in a kernel is seen from Python. Any method tha
 compiled for the class at hand. Unlike a jitclass, a struct can be cached on disk.
 """
 
-import ctypes
 import dataclasses
 import math
 import struct as packing
+from array import array as Words
+from collections.abc import Callable
 from functools import cache
-from typing import Any, ClassVar, Self, get_origin, get_type_hints
+from inspect import get_annotations
+from typing import Any, ClassVar, Self, get_origin
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from regretless._ground.errors import InputError
-from regretless._ground.lowering import ARRAY_WORDS, StructType
-from regretless._ground.spans import Span
+from regretless._ground.jit import bind
+from regretless._ground.kinds import Kind
+from regretless._ground.objects import ARRAY_WORDS, note_array
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
@@ -28,55 +30,82 @@ Slots = NDArray[np.uint32]
 Mask = NDArray[np.bool_]
 Arrays = dict[str, NDArray[Any]]
 
-_SCALARS = {float: numba.float64, int: numba.int64, bool: numba.boolean}
-_NO_BYTES: Any = ctypes.c_char * 0
-_PACKERS = [packing.Struct(f"{1 + axes}q").pack_into for axes in range(ARRAY_WORDS)]
+_PACKINGS = {float: packing.Struct("d"), int: packing.Struct("q"), bool: packing.Struct("?")}
 
 
 class Unshared(np.ndarray):
     """An array from ``aligned_zeros`` that no one else holds, so ``restore`` need not copy it."""
 
 
-class _Scalar:
+class _Number:
     """A number that lives in its struct's block."""
 
     def __init__(self, kind: type, offset: int) -> None:
-        self.kind, self.offset = kind, offset
-        self.view = "_reals" if kind is float else "_words"
+        self.kind, self.offset = kind, 8 * offset
+        self._pack, self._unpack = _PACKINGS[kind].pack_into, _PACKINGS[kind].unpack_from
 
     def __get__(self, struct: "Struct", _owner: type) -> Any:
-        return self.kind(struct.__dict__[self.view][self.offset])
+        return self._unpack(struct._words, self.offset)[0]
 
     def __set__(self, struct: "Struct", value: Any) -> None:
-        struct.__dict__[self.view][self.offset] = self.kind(value)
+        self._pack(struct._words, self.offset, self.kind(value))
 
 
-class _Field:
-    """An array or a child, whose address and shape its struct's block must follow.
+class _Array:
+    """An array, whose address and shape the block follows. With no ``__get__``, it is free to read.
 
-    Having no ``__get__``, it costs nothing to read.
+    The first array that a field is given settles its type and axes, for every struct of the class.
     """
 
+    _note: Callable[[int, object, object], bool] = staticmethod(lambda *_: False)
+
     def __init__(self, name: str, offset: int) -> None:
-        self.name, self.offset = name, offset
+        self.name, self.offset = name, 8 * offset
+        self.example: Any = None
 
     def __set__(self, struct: "Struct", value: Any) -> None:
+        if not self._note(struct._address + self.offset, value, self.example):
+            self._set_carefully(struct, value)
+        struct.__dict__[self.name] = value
+
+    def _set_carefully(self, struct: "Struct", value: Any) -> None:
+        if self.example is None and value.ndim < ARRAY_WORDS:
+            self._note, self.example = _noter(), np.empty((0,) * value.ndim, value.dtype)
+        is_alike = isinstance(value, np.ndarray) and self.kind == (value.dtype, value.ndim)
+        if not (is_alike and self._note(struct._address + self.offset, value, value)):
+            name = f"{type(struct).__name__}.{self.name}"
+            raise TypeError(f"{name} must be a C-ordered array of one type and number of axes")
+
+    @property
+    def kind(self) -> tuple[Any, int]:
+        return self.example.dtype, self.example.ndim
+
+
+@cache
+def _noter() -> Callable[..., bool]:
+    return bind(note_array)
+
+
+class _Child:
+    """A struct, or a part, of which the block points to a snapshot."""
+
+    def __init__(self, name: str, offset: int) -> None:
+        self.name, self.key, self.offset = name, f"{name} as a struct", 8 * offset
+
+    def __set__(self, struct: "Struct", value: Any) -> None:
+        child = value if isinstance(value, Struct) else _snapshot(value)
         own = struct.__dict__
-        own[self.name] = value
-        if not isinstance(value, np.ndarray):
-            child = own["_parts"][self.name] = _as_struct(value)
-            own["_words"][self.offset] = child.address
-            return
-        flags = value.flags
-        if not (flags.c_contiguous and flags.aligned and value.ndim < ARRAY_WORDS):
-            raise TypeError(f"{type(struct).__name__}.{self.name} must be a C-ordered array")
-        if not value.size:
-            address = 0
-        elif flags.writeable:  # a third of the time that ``ctypes.data`` takes
-            address = ctypes.addressof(_NO_BYTES.from_buffer(value))
-        else:
-            address = value.ctypes.data
-        _PACKERS[value.ndim](own["_words"], 8 * self.offset, address, *value.shape)
+        own[self.name], own[self.key] = value, child
+        struct._words[self.offset >> 3] = child._address
+
+
+class _KindOnFirstUse:
+    def __get__(self, struct: "Struct", owner: "type[Struct]") -> Kind:
+        own = struct.__dict__
+        kind = own["_kind"] = _kind_of(owner, *[own[key]._kind for key in owner._children])
+        if not owner._children:
+            owner._kind = kind  # type: ignore[assignment]
+        return kind
 
 
 class Struct:
@@ -87,59 +116,46 @@ class Struct:
     ``restore`` and ``inherit`` carry.
     """
 
-    _offsets: ClassVar[dict[str, int]]
-    _scalars: ClassVar[dict[str, type]]
-    _block_words: ClassVar[int]
-    _fields: ClassVar[list[str]]
+    _fields: ClassVar[dict[str, _Number | _Array | _Child]]
+    _children: ClassVar[list[str]]
     _state_names: ClassVar[list[str]]
-    _words: memoryview
-    address: int
+    _blank: ClassVar[bytes]
+    _words: "Words[int]"
+    _address: int
+    _kind = _KindOnFirstUse()
 
     def __init_subclass__(cls) -> None:
-        cls._offsets, cls._scalars, cls._block_words = {}, {}, 0
-        for name, hint in get_type_hints(cls).items():
-            if name in Struct.__annotations__ or get_origin(hint) is ClassVar:
-                continue
-            cls._offsets[name] = cls._block_words
-            cls._block_words += 1 if hint in _SCALARS else ARRAY_WORDS
-            if hint in _SCALARS:
-                cls._scalars[name] = hint
-                setattr(cls, name, _Scalar(hint, cls._offsets[name]))
-            else:
-                setattr(cls, name, _Field(name, cls._offsets[name]))
-        cls._fields = [name for name in cls._offsets if name not in cls._scalars]
-        cls._state_names = [name for name in cls._offsets if name[0] != "_"]
+        bases = [base for base in reversed(cls.__mro__) if base is not Struct]
+        hints = {name: hint for base in bases for name, hint in get_annotations(base).items()}
+        cls._fields, cls._kind, size = {}, _KindOnFirstUse(), 0
+        for name, hint in hints.items():
+            if hint in _PACKINGS:
+                cls._fields[name], size = _Number(hint, size), size + 1
+            elif get_origin(hint) is np.ndarray:
+                cls._fields[name], size = _Array(name, size), size + ARRAY_WORDS
+            elif get_origin(hint) is not ClassVar:
+                cls._fields[name], size = _Child(name, size), size + 1
+        for name, field in cls._fields.items():
+            setattr(cls, name, field)
+        cls._children = [own.key for own in cls._fields.values() if isinstance(own, _Child)]
+        cls._state_names = [name for name in cls._fields if name[0] != "_"]
+        cls._blank = bytes(8 * size + 8)
 
     def __new__(cls, *_arguments: Any, **_keywords: Any) -> Self:
-        self = super().__new__(cls)
-        block = memoryview(bytearray(8 * cls._block_words + 8))
-        address = ctypes.addressof(_NO_BYTES.from_buffer(block))
-        self.__dict__.update(
-            _words=block.cast("q"), _reals=block.cast("d"), _parts={}, address=address
-        )
+        self = object.__new__(cls)
+        self._words = words = Words("q", cls._blank)
+        self._address = words.buffer_info()[0]
         return self
 
     def alike(self) -> Self:
         """A struct with the same numbers, which shares this one's arrays and children."""
         twin = type(self).__new__(type(self))
         twin._words[:] = self._words
-        twin.__dict__.update(self.__dict__ | twin.__dict__, _parts=dict(self.__dict__["_parts"]))
+        twin.__dict__.update(self.__dict__ | twin.__dict__)
         return twin
 
     def __reduce__(self) -> Any:
         raise TypeError("a struct holds addresses; copy it with state() and restore()")
-
-    @property
-    def _numba_type_(self) -> StructType:
-        own = self.__dict__
-        if "_type" not in own:
-            parts = own["_parts"]
-            kinds = [
-                parts[name]._numba_type_ if name in parts else (own[name].dtype, own[name].ndim)
-                for name in self._fields
-            ]
-            own["_type"] = _struct_type(type(self), tuple(kinds))  # type: ignore[arg-type]
-        return own["_type"]
 
     def _learnt(self) -> list[tuple[str, Any]]:
         return [(name, getattr(self, name)) for name in self._state_names]
@@ -177,31 +193,27 @@ class Struct:
                 self._take(name, getattr(old, name))
 
     def _take(self, name: str, value: Any) -> None:
-        if name in self._scalars:
+        if isinstance(self._fields[name], _Number):
             setattr(self, name, value)
         else:
             getattr(self, name)[tuple(map(slice, value.shape))] = value
 
 
 @cache
-def _struct_type(struct: type[Struct], kinds: tuple[Any, ...]) -> StructType:
-    """``kinds`` has an entry for each field that is not a number."""
-    fields, remaining = [], iter(kinds)
-    for name, offset in struct._offsets.items():
-        kind = _SCALARS[struct._scalars[name]] if name in struct._scalars else next(remaining)
-        if isinstance(kind, tuple):
-            kind = Span(numba.from_dtype(kind[0]), kind[1], f"{struct.__name__}.{name}")
-        fields.append((name, kind, offset))
-    return StructType(getattr(struct, "methods", struct), tuple(fields))
+def _kind_of(struct: type[Struct], *children: Kind) -> Kind:
+    remaining = iter(children)
+    fields = (
+        (name, next(remaining) if isinstance(own, _Child) else own.kind, own.offset >> 3)
+        for name, own in struct._fields.items()
+    )
+    return Kind(getattr(struct, "methods", struct), tuple(fields))
 
 
-def _as_struct(value: Any) -> Struct:
-    """A struct as it is, or a snapshot of a dataclass of numbers, with NaN for ``None``."""
-    if isinstance(value, Struct):
-        return value
-    snapshot = _snapshot_class(type(value))()  # type: ignore[arg-type]
-    for name in snapshot._offsets:
-        setting = getattr(value, name)
+def _snapshot(part: Any) -> Struct:
+    """Of a dataclass of numbers, with NaN for ``None``."""
+    snapshot = _snapshot_class(type(part))()  # type: ignore[arg-type]
+    for name in snapshot._fields:
+        setting = getattr(part, name)
         setattr(snapshot, name, math.nan if setting is None else setting)
     return snapshot
 
@@ -216,5 +228,5 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
     """Zeros that start on a cache line."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
-    start = -ctypes.addressof(_NO_BYTES.from_buffer(raw)) % 64
+    start = -raw.ctypes.data % 64
     return raw[start : start + size].view(dtype).reshape(shape)

@@ -28,6 +28,10 @@ class _Sized:
         """River would follow references, which lead from a kernel to the whole interpreter."""
         return len(pickle.dumps(self, pickle.HIGHEST_PROTOCOL))
 
+    def __dir__(self) -> Any:
+        """scikit-learn's reads every property, and so would pickle the model."""
+        return object.__dir__(self)
+
 
 class _Supervised(_Sized, SupervisedEstimator):
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:  # type: ignore[override]

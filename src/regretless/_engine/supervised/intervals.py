@@ -156,8 +156,8 @@ def calibrate(intervals: Intervals, batch: Batch) -> None:
 
 @kernel
 def surround(
-    intervals: Intervals, rows: Rows, centres: Floats, level: int, live: bool, exposures: Floats,
-    ends: Floats,
+    intervals: Intervals, rows: Rows, centres: Floats, exposures: Floats, ends: Floats,
+    level: int, live: bool,
 ) -> None:  # fmt: skip
     """Fill in the ends of the intervals around some predictions. It changes nothing else."""
     model = LIVE if live else STEADY

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from regretless._engine.supervised.linear_loop import Stream, play, record
 from regretless._engine.supervised.whole import Whole
 from regretless._features.dicts import Row, require_dict
 from regretless._features.standing import NAMED_MORE, StandingRow
-from regretless._ground.jit import bind, entry_point
+from regretless._ground.jit import bind
 from regretless._jobs.supervised import predicting
 from regretless._jobs.supervised.job import Supervised
 from regretless._jobs.supervised.predicting import NO_EXPOSURES
@@ -81,7 +81,7 @@ class OneByOne:
             block = model.block([row])
             lower, upper = predicting.interval(model, block, coverage, True, None)[0].tolist()
             return lower, upper
-        self._surround(level, True, NO_EXPOSURES, self._ends)
+        self._surround(level, True)
         return self._ends.item(0), self._ends.item(1)
 
     def __reduce__(self) -> Any:
@@ -114,8 +114,7 @@ class OneByOne:
     @cached_property
     def _surround(self) -> Callable[..., None]:
         """Compiled only for those who ask."""
-        kernel = entry_point(surround, *self._given, 0, True, NO_EXPOSURES, self._ends)
-        return partial(kernel, *self._given)
+        return bind(surround, *self._given, NO_EXPOSURES, self._ends)
 
     def _spell(self, row: Row) -> None:
         """After a dict has gone the long way, which may have changed the columns."""

@@ -51,7 +51,7 @@ def interval(
         else:
             own = centres[part]
         scaled = NO_EXPOSURES if exposures is None else exposures[part]
-        surround(model.stream.intervals, rows, own, level, live, scaled, ends[part])
+        surround(model.stream.intervals, rows, own, scaled, ends[part], level, live)
 
     _each_part(model, block, fill)
     return ends

@@ -1,40 +1,44 @@
 """Teaches Numba what a struct is: a pointer to a block of 8-byte words, with fields and methods."""
 
 import inspect
+from functools import cache
 from typing import Any
 
+import numba
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
-from numba.extending import NativeValue, models, overload, register_model, unbox
+from numba.extending import models, overload, register_model
 
-from regretless._ground.jit import helper
-from regretless._ground.spans import tagged
+from regretless._ground.compiler.callables import helper_type
+from regretless._ground.compiler.spans import Span, tagged
+from regretless._ground.kinds import Kind
 
-ARRAY_WORDS = 4  # an address and up to three dimensions
+NUMBERS = {float: types.float64, int: types.int64, bool: types.boolean}
 _WORD = ir.IntType(64)
 
 
 class StructType(types.Type):
-    """``owner`` supplies methods and constants; each field is a name, a type and a word offset."""
+    def __init__(self, kind: Kind) -> None:
+        self.owner, self._kind = kind.owner, kind
+        self.fields = {
+            name: (self._type_of(name, own), offset) for name, own, offset in kind.fields
+        }
+        children = [own.name for own, _ in self.fields.values() if isinstance(own, StructType)]
+        super().__init__(f"{kind.owner.__name__}[{','.join(children)}]")
 
-    def __init__(self, owner: type, fields: tuple[tuple[str, Any, int], ...]) -> None:
-        self.owner = owner
-        self.fields = {name: (kind, offset) for name, kind, offset in fields}
-        children = [kind for _, kind, _ in fields if isinstance(kind, StructType)]
-        ours = owner.__module__.startswith("regretless.")
-        self.built_in: bool = ours and all(child.built_in for child in children)
-        self._key = (owner, fields)
-        super().__init__(f"{owner.__name__}[{','.join(child.name for child in children)}]")
+    def _type_of(self, name: str, own: Any) -> Any:
+        if isinstance(own, tuple):
+            return Span(numba.from_dtype(own[0]), own[1], f"{self.owner.__name__}.{name}")
+        return struct_type(own) if isinstance(own, Kind) else NUMBERS[own]
 
     @property
     def key(self) -> Any:
-        return self._key
+        return self._kind
 
-    def __hash__(self) -> int:
-        return hash(self.name)  # hashing the key would walk every child
+
+struct_type = cache(StructType)
 
 
 class _Method(types.BoundFunction):
@@ -49,22 +53,6 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, struct, _WORD.as_pointer())
 
 
-@unbox(StructType)
-def _unbox(_struct: StructType, instance: Any, c: Any) -> Any:
-    # An interned name kept in a global: building the string anew would double the cost of a call.
-    name = cgutils.add_global_variable(c.builder.module, c.pyapi.pyobj, "address_name")
-    name.linkage, name.initializer = "internal", c.pyapi.get_null_object()
-    with c.builder.if_then(cgutils.is_null(c.builder, c.builder.load(name)), likely=False):
-        text = c.context.insert_const_string(c.builder.module, "address")
-        signature = ir.FunctionType(c.pyapi.pyobj, [c.pyapi.cstring])
-        intern = c.pyapi._get_function(signature, "PyUnicode_InternFromString")
-        c.builder.store(c.builder.call(intern, [text]), name)
-    number = c.pyapi.object_getattr(instance, c.builder.load(name))
-    address = c.pyapi.long_as_voidptr(number)
-    c.pyapi.decref(number)
-    return NativeValue(c.builder.bitcast(address, _WORD.as_pointer()))
-
-
 @infer_getattr
 class _Attributes(AttributeTemplate):
     key = StructType
@@ -77,7 +65,7 @@ class _Attributes(AttributeTemplate):
             return self.context.resolve_value_type(member)
         if not inspect.isfunction(member):
             return None
-        compiled = types.Dispatcher(helper(member))
+        compiled = helper_type(member)
 
         class Template(AbstractTemplate):
             key = compiled
