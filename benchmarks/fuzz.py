@@ -2,7 +2,6 @@
 
 import contextlib
 import faulthandler
-import hashlib
 import io
 import json
 import os
@@ -16,6 +15,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
+from xxhash import xxh3_128
 
 from benchmarks.timing import table
 from regretless import InputError
@@ -107,14 +107,14 @@ def _try_model(_form, chance):
                 arrays[name].dtype
             )
     archive.write(buffer := io.BytesIO(), facts, arrays)
-    data = buffer.getvalue()[:-32]
+    data = buffer.getvalue()[:-16]
     if not is_in_arrays:
         end = 16 + struct.unpack_from("<I", data, 12)[0]
         _spoil(header := json.loads(data[16:end]), chance)
         text = json.dumps(header).encode()
         data = data[:12] + struct.pack("<I", len(text)) + text + data[end:]
         data = mutated(data, chance) if chance.random() < 0.1 else data
-    (model := Path("case.rgl")).write_bytes(data + hashlib.sha256(data).digest())
+    (model := Path("case.rgl")).write_bytes(data + xxh3_128(data).digest())
     show.run(model, as_json=False)
     _use("case", model, ReadOptions())
 

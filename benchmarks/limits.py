@@ -1,7 +1,6 @@
 """Input beyond each stated limit must be refused under a cap on memory and time."""
 
 import gzip
-import hashlib
 import io
 import json
 import struct
@@ -11,6 +10,8 @@ import time
 import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from xxhash import xxh3_128
 
 from benchmarks.timing import REGRETLESS, table
 
@@ -23,10 +24,10 @@ os.execv(sys.argv[1], sys.argv[1:])
 
 
 def _model(shape):
-    arrays = {"a": {"type": "<f8", "shape": shape, "packed": True}}
+    arrays = {"a": ["<f8", shape, True]}
     text = json.dumps({"facts": {}, "arrays": arrays}).encode()
     data = b"\x89RGL\r\n\x1a\n" + struct.pack("<II", 1, len(text)) + text
-    return data + hashlib.sha256(data).digest()
+    return data + xxh3_128(data).digest()
 
 
 def _workbook():

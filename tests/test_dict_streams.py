@@ -3,7 +3,6 @@
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from threading import Barrier
 
 import numpy as np
@@ -12,9 +11,8 @@ import pytest
 from streams import fingerprint
 
 import regretless as rl
-from regretless._features.encoder import Encoder
 from regretless._features.vocabulary import NAMED
-from regretless._readers import text_blocks
+from regretless._jobs import chunks
 
 
 def stream(count=400, seed=0):
@@ -214,35 +212,15 @@ def many_categories(rows=6000):
     return pl.DataFrame(texts | {"x": x, "y": np.sin(codes["u"]) + np.nan_to_num(x)})
 
 
-def test_encoding_ahead_leaves_new_names_to_the_thread_that_learns(monkeypatch):
-    table, model, naming = many_categories(), rl.Regressor(), Encoder.name_news
+@pytest.mark.parametrize("options", [{}, {"interact": [("u", "x")]}, {"by": "u"}], ids=str)
+def test_encoding_beside_the_learner_changes_no_bit(options, monkeypatch):
+    table = many_categories()
     X, y = table.drop("y"), table["y"]
-    job = model.partial_fit(X[:10], y[:10])._dicts.model
-    later = job.block(X.reverse())
-
-    def overtaken(encoder, *arguments):
-        monkeypatch.undo()
-        encoder.encode_ahead(later)  # just as the last slot has been given out
-        naming(encoder, *arguments)
-
-    monkeypatch.setattr(Encoder, "name_news", overtaken)
-    model.partial_fit(X[10:], y[10:])
-    assert later.encoded is not None
-    assert model.coef_names_ == rl.Regressor().partial_fit(X, y).coef_names_
-
-
-@pytest.mark.parametrize("options", [(), ("--interact", "u*x"), ("--delay", "5")], ids=str)
-def test_the_command_line_learns_the_same_bits_without_encoding_ahead(options, cli, monkeypatch):
-    many_categories().write_csv("a.csv")
-    monkeypatch.setattr(text_blocks, "BLOCK", 1 << 13)
-    learn, ahead, used = ("learn", "a.csv", "--target", "y", *options), Encoder.encode_ahead, []
-
-    def watched(encoder, block):
-        ahead(encoder, block)
-        used.append(block.encoded is not None)
-
-    for name, method in {"with": watched, "without": lambda *_: None}.items():
-        monkeypatch.setattr(Encoder, "encode_ahead", method)
-        assert (outcome := cli(*learn, "--hash-bits", "10", "--model", name)).code == 0, outcome.err
-    assert any(used)
-    assert fingerprint(rl.load(Path("with"))) == fingerprint(rl.load(Path("without")))
+    monkeypatch.setattr(chunks, "_CACHED_CELLS", 1 << 30)
+    whole = rl.Regressor(hash_bits=10, **options)
+    played = whole.learn(X, y)
+    monkeypatch.setattr(chunks, "_CACHED_CELLS", 1 << 10)
+    piecemeal = rl.Regressor(hash_bits=10, **options)
+    np.testing.assert_array_equal(piecemeal.learn(X, y), played)
+    assert fingerprint(piecemeal) == fingerprint(whole)
+    assert piecemeal.coef_names_ == whole.coef_names_

@@ -1,4 +1,3 @@
-import hashlib
 import os
 import pickle
 
@@ -6,6 +5,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from streams import shop
+from xxhash import xxh3_128
 
 import regretless as rl
 from regretless._ground import archive
@@ -28,8 +28,8 @@ def test_any_flipped_bit_or_cut_is_noticed(saved):
 
 
 def test_a_foreign_or_newer_file_is_named_as_such(saved):
-    newer = saved.read_bytes()[:-32].replace(b"\n\x01\0\0\0", b"\n\x02\0\0\0", 1)
-    saved.write_bytes(newer + hashlib.sha256(newer).digest())
+    newer = saved.read_bytes()[:-16].replace(b"\n\x01\0\0\0", b"\n\x02\0\0\0", 1)
+    saved.write_bytes(newer + xxh3_128(newer).digest())
     with pytest.raises(rl.InputError, match="has format 2"):
         rl.load(saved)
     saved.write_bytes(pickle.dumps({"a": 1}))

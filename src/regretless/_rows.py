@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regretless._ground import lanes
+from regretless._ground.jit import kernel
 from regretless._ground.layout import by_rows
 from regretless._ground.struct import Floats, Integers, Slots, Struct
 
@@ -75,7 +76,7 @@ class Rows(Struct):
             lanes.prefetch(self.dense, (i, j))
 
     def longest_tail(self) -> int:
-        return int(np.diff(self.starts).max(initial=0)) if len(self.slots) else 0
+        return _longest_tail(self) if len(self.slots) else 0
 
     def take(self, chosen: Integers) -> "Rows":
         """A copy of some rows."""
@@ -115,3 +116,11 @@ class Rows(Struct):
             and len(np.unique((rows << 32 | self.slots)[named])) == named.sum()
             and len(self.groups) in (0, len(self)) and (self.groups < shape.groups).all()
         )  # fmt: skip
+
+
+@kernel
+def _longest_tail(rows: Rows) -> int:
+    longest = 0
+    for i in range(len(rows.starts) - 1):
+        longest = max(longest, rows.starts[i + 1] - rows.starts[i])
+    return longest

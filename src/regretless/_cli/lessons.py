@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from regretless._cli.plan import Plan
-from regretless._features.columns import Block, Columns
+from regretless._features.columns import NO_COLUMNS, Block
 from regretless._features.numbers import trimmed
 from regretless._features.tables import table_block
 from regretless._jobs.supervised.job import Supervised
@@ -43,7 +43,6 @@ class _Preparer:
             features = pl.DataFrame([chunk.frame[name] for name in plan.features])
             block = table_block(features, self._columns, True, plan.model.settings.recipe)
             self._columns = block.columns
-            plan.model.encoder.encode_ahead(block)
         return block, y
 
 
@@ -53,7 +52,7 @@ def _check(plan: Plan, chunk: Chunk, prepared: tuple[Block, Any]) -> Lesson:
         weights, exposures = (name and chunk.frame[name] for name in named)
         return plan.model.lesson(*prepared, plan.classes, weights, exposures)
     # The entries join it only once it has passed, because they add to the vocabulary.
-    block = Block(Columns("dict"), np.empty((len(chunk.frame), 0)))
+    block = Block(NO_COLUMNS, np.empty((len(chunk.frame), 0)))
     is_weighted = "weight" in chunk.frame and (chunk.frame["weight"] != 1).any()
     weights = chunk.frame["weight"] if is_weighted else None
     return plan.model.lesson(block, prepared[1], plan.classes, weights, None)
@@ -62,5 +61,5 @@ def _check(plan: Plan, chunk: Chunk, prepared: tuple[Block, Any]) -> Lesson:
 def _with_entries(model: Supervised, lesson: Lesson, chunk: Chunk) -> Lesson:
     assert chunk.entries
     model.set_classes(lesson.classes)  # their number decides how many slots there are
-    teaches = ~np.isnan(lesson.weighted()[0])
-    return lesson._replace(block=chunk.entries.block(model.encoder, teaches))
+
+    return lesson._replace(block=chunk.entries.block(model.encoder, lesson.teaches()))

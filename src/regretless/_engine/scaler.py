@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from regretless._ground import lanes
 from regretless._ground.jit import rare
 from regretless._ground.struct import Floats, Integers, Struct
 
@@ -48,30 +49,44 @@ class Scaler(Struct):
         self._widest = widest
         self.origin, self.inverse_unit = np.full(columns, np.nan), np.ones(columns)
         self.count, self.mean, self.variance = np.zeros((3, columns))
-        self.reach, self.gate, self.gain, self._deviations = np.zeros((4, columns))
+        self.reach, self.gate, self.gain = np.zeros((3, columns))
+        self._deviations = np.zeros(columns + lanes.WIDTH - 1)
         self.seeded, self._restarted = np.zeros((2, columns), np.int64)
         self.seeds, self._sorted = np.zeros((columns, SEEDS)), np.zeros(SEEDS)
 
     def deviation(self, j: int, value: float) -> float:
         return (value - self.origin[j]) * self.inverse_unit[j] - self.mean[j]
 
-    def believed(self, j: int, deviation: float) -> float:
-        """0 for a gap, and the edge of the range for a wild value. It has no branch."""
-        clipped = math.copysign(self.reach[j], deviation)
-        deviation = clipped if abs(deviation) > self.gate[j] else deviation
-        return 0.0 if math.isnan(deviation) else deviation
+    def four(self, field: Floats, j: int) -> lanes.Lanes:
+        """A field's values from column ``j`` on, and 0 beyond the last."""
+        return lanes.load_some(field, (j,), len(self.reach) - j)
 
-    def standardised(self, j: int, value: float) -> float:
-        return self.believed(j, self.deviation(j, value)) * self.gain[j]
+    def believed(self, table: Floats, i: int, j: int) -> tuple[lanes.Lanes, int]:
+        """The deviations of four columns from their means, and a bit for each that is out of range.
+
+        A gap's deviation is 0, and a wild value's is the edge of the range.
+        """
+        values, reach = (
+            lanes.load_some(table, (i, j), len(self.reach) - j),
+            self.four(self.reach, j),
+        )
+        scaled = (values - self.four(self.origin, j)) * self.four(self.inverse_unit, j)
+        deviations = scaled - self.four(self.mean, j)
+        sizes = lanes.with_sign(deviations, 1.0)
+        # A NaN fails every test. It is a gap, unless it is the origin that is unknown.
+        unknown = lanes.bits(values, -math.inf) & ~lanes.bits(sizes, -1.0)
+        unusual = lanes.bits(sizes, reach) | unknown
+        sizes = lanes.choose(sizes, self.four(self.gate, j), reach, lanes.larger(sizes, 0.0))
+        return lanes.with_sign(sizes, deviations), unusual
 
     def read(self, table: Floats, i: int) -> None:
-        """Put row ``i``'s believed deviations from the mean in ``_deviations``."""
-        unusual = 0
-        for j in range(len(self.reach)):
-            deviation = self.deviation(j, table[i, j])
-            unusual += (not abs(deviation) <= self.reach[j]) & (not math.isnan(table[i, j]))
-            self._deviations[j] = self.believed(j, deviation)
-        self._unusual = unusual > 0
+        """Put row ``i``'s believed deviations in ``_deviations``."""
+        marks = 0
+        for j in range(0, len(self.reach), lanes.WIDTH):
+            deviations, unusual = self.believed(table, i, j)
+            lanes.store(self._deviations, (j,), deviations)
+            marks |= unusual
+        self._unusual = marks != 0
 
     @rare
     def absorb(self, table: Floats, i: int, weight: float) -> None:

@@ -70,7 +70,8 @@ class Classifier(ClassifierMixin, SupervisedEstimator):
             dicts = self._started()
         chances, labels = dicts.predict(x), dicts.model.classes.labels
         if len(labels) == 2:
-            return {labels[0]: 1 - chances[0], labels[1]: chances[0]}
+            (first, second), chance = labels, chances[0]
+            return {first: 1.0 - chance, second: chance}
         if len(labels) > 2:
             return dict(zip(labels, chances, strict=True))
         if labels and isinstance(labels[0], bool):  # its opposite is known before it is seen

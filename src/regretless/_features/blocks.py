@@ -73,7 +73,7 @@ def _all_numbers(frame: Any, columns: Columns | None) -> Block | None:
 
 def _as_array(data: Any) -> Any:
     try:
-        array = np.ma.filled(data.astype(float), np.nan) if np.ma.isMA(data) else np.asarray(data)
+        array = data.astype(float).filled(np.nan) if hasattr(data, "filled") else np.asarray(data)
     except ValueError as error:
         raise InputError("the rows of X differ in length") from error
     if array.ndim != 2:

@@ -1,16 +1,15 @@
 """Which columns a model has, and a batch of rows checked against them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from regretless._features.recipe import Recipe
 from regretless._ground.errors import InputError, RowError, quoted
-from regretless._ground.layout import oddities
+from regretless._ground.layout import Table, oddities
 from regretless._ground.struct import Floats, Integers
 from regretless._rows import Rows
 
@@ -56,6 +55,10 @@ class Columns:
             raise InputError("a sparse matrix has no named columns")
         require_distinct(self.names)
         require_distinct(self.numeric + self.categories + self.words)
+
+    def to_facts(self) -> dict[str, Any]:
+        facts = {own.name: getattr(self, own.name) for own in fields(self)}
+        return facts | {"recipe": asdict(self.recipe)}
 
     @classmethod
     def from_facts(cls, facts: dict[str, Any]) -> "Columns":
@@ -158,7 +161,7 @@ class Block:
     """Rows that have passed every check. Making one changes no model, so any thread may do it."""
 
     columns: Columns
-    dense: NDArray[Any]  # of any real type; one column for each of ``columns.numeric``
+    dense: Table  # of any real type; one column for each of ``columns.numeric``
     has_gaps: bool = False
     keys: Integers = field(default_factory=lambda: np.zeros((0, 0), np.int64))  # by category
     texts: "list[pl.Series]" = field(default_factory=list)
@@ -167,8 +170,6 @@ class Block:
     groups: "pl.Series | None" = None  # the column of ``by``, and its keys
     group_keys: Integers | None = None
     times: Floats | None = None
-    #: All its rows, if they could be encoded ahead of their turn.
-    encoded: Rows | None = None
 
     def __len__(self) -> int:
         return len(self.dense)
@@ -186,7 +187,7 @@ class Block:
         )
 
 
-def find_gaps(dense: NDArray[Any], names: Sequence[str]) -> bool:
+def find_gaps(dense: Table, names: Sequence[str]) -> bool:
     """Whether any number is missing. An infinite one is an error."""
     has_gaps, has_infinity = oddities(dense) if dense.dtype.kind == "f" else (False, False)
     if has_infinity:
@@ -205,6 +206,9 @@ def require_distinct(names: Iterable[str]) -> None:
         if name in seen:
             raise InputError(f"two columns are named {quoted(name)}")
         seen.add(name)
+
+
+NO_COLUMNS = Columns("table")
 
 
 def match_names(wanted: Iterable[str], present: Sequence[str]) -> dict[str, str]:

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from regretless._features.columns import Block, Columns, Loose, find_gaps, start_columns
-from regretless._features.hashing import column_key
+from regretless._features.hashing import column_key, value_key
 from regretless._features.recipe import Recipe
-from regretless._features.values import Keys, as_number, is_gap
+from regretless._features.values import as_number, category_of, is_gap
 from regretless._ground.errors import InputError, RowError, quoted
 from regretless._ground.struct import Floats, Mask
 
@@ -122,11 +122,13 @@ def _numbers(values: list[Any], place: Callable[[int], tuple[str, int]]) -> Floa
 
 def _keys(values: list[Any], name: str) -> list[int]:
     try:
-        return list(map(Keys(name).__getitem__, values))
+        texts = [value if type(value) is str else category_of(value) for value in values]
     except TypeError:
         for row, value in enumerate(values):
             _single(value, name, row)
         raise
+    keys = {text: value_key(text, column_key(name)) for text in set(texts)}
+    return list(map(keys.__getitem__, texts))
 
 
 def _is_single(value: Any) -> bool:

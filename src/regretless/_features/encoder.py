@@ -1,7 +1,6 @@
 """Turns blocks into rows, and remembers what each slot stands for."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from threading import Lock
 from typing import Any
 
@@ -9,18 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regretless._features.bins import Bins
-from regretless._features.columns import FLAG, Block, Columns, Feature
+from regretless._features.columns import FLAG, NO_COLUMNS, Block, Columns, Feature
 from regretless._features.groups import Groups
-from regretless._features.maker import STUCK, Maker, Makings, make
+from regretless._features.maker import Maker, Makings, make
 from regretless._features.values import as_text
-from regretless._features.vocabulary import NAMED, Vocabulary
+from regretless._features.vocabulary import FEWEST_SLOTS, NAMED, Vocabulary
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Arrays, Floats, Integers, Mask
 from regretless._rows import Rows, Shape
 
 HASH_BITS = 20  # 64 MB for the pool
 _LONGEST_NAME = 200
-_MOST_AHEAD = 1 << 22  # entries
 
 
 class Encoder:
@@ -47,10 +45,12 @@ class Encoder:
         self._lock = Lock()
 
     def shape(self, outputs: int) -> Shape:
-        columns = self.columns or Columns("dict")
+        columns = self.columns or NO_COLUMNS
         if columns.matrix_width:
             return Shape(0, columns.matrix_width, outputs, columns.matrix_width, ranked=False)
         slots, groups = self.vocabulary.capacity(), self.groups.capacity
+        if self.flags_gaps and columns.source == "dict":  # their first gap comes in a later call
+            slots = max(slots, FEWEST_SLOTS)
         return Shape(len(columns.numeric), slots, outputs, min(slots, NAMED), True, groups)
 
     def expect_outputs(self, outputs: int) -> None:
@@ -71,7 +71,7 @@ class Encoder:
 
     def maker(self) -> Maker:
         """The one maker, brought up to date."""
-        maker, columns = self._maker, self.columns or Columns("dict")
+        maker, columns = self._maker, self.columns or NO_COLUMNS
         flags = self.began_missing if self.flags_gaps and self.has_learnt else []
         now = (columns, self.vocabulary, self.bins, self.groups, len(flags), self.is_fork)
         if now == self._made_for:
@@ -79,7 +79,7 @@ class Encoder:
         with self._lock:  # a second layout would free arrays that the first thread is using
             if now != self._made_for:
                 maker.vocabulary, maker.bins, maker.groups = self.vocabulary, self.bins, self.groups
-                maker.began_missing = np.array(flags, bool)
+                maker.began_missing = np.array(flags, float)
                 maker.zeroes_gaps, maker.splits_bins = not self.flags_gaps, not self.is_fork
                 maker.lay_out(columns)
                 self._made_for = now
@@ -89,20 +89,12 @@ class Encoder:
         """Some of a block's rows. Those that teach may add to the vocabulary."""
         return self.trace(block, part, teaches, keeps_sources=False)[0]
 
-    def encode_ahead(self, block: Block) -> None:
-        """Encode a block on another thread, if nothing learnt before its turn can change that."""
-        columns = block.columns
-        is_fixed = self.vocabulary.is_full and not (columns.recipe.bins or columns.recipe.by)
-        is_small = len(block) * (len(columns.pairs) + len(block.keys)) <= _MOST_AHEAD
-        if is_fixed and is_small and self._made_for[:1] == (columns,):
-            block.encoded = self.encode(block, slice(0, len(block)))
-
     def trace(
         self, block: Block, part: slice, teaches: Mask | None, keeps_sources: bool
     ) -> tuple[Rows, Integers | None]:
         """``encode``, and if asked each entry's source, as ``Maker`` numbers them."""
         columns, loose, ends = block.columns, block.loose, slice(part.start, part.stop + 1)
-        if (whole := block.encoded if block.matrix is None else block.matrix) is not None:
+        if (whole := block.matrix) is not None:
             return Rows(whole.dense[part], whole.starts[ends], whole.slots, whole.values), None
         rows, sources = Rows(block.dense[part]), None
         flags = self.flags_gaps and (block.has_gaps or any(self.began_missing))
@@ -123,18 +115,13 @@ class Encoder:
         # Rows that do not teach leave all as it was, so that threads can predict at once.
         teaches = makings.teaches.any()
         maker = self.maker() if teaches else self.maker().twin()
-        rows, loose = makings.rows, block.loose
-        makings.first, makings.has_values = part.start, bool(loose) or maker.crosses_numbers()
-        rows.slots = np.empty(room, np.uint32)
-        rows.values = np.empty(room) if makings.has_values else self._unit_values(room)
-        if block.group_keys is not None:
-            makings.group_keys, rows.groups = block.group_keys, np.empty(len(rows), np.int64)
-        if loose:
-            makings.loose_starts = loose.starts[part.start : part.stop + 1]
-            makings.loose_keys, makings.loose_values = loose.keys, loose.values
-        while make(maker, makings) == STUCK:
+        rows, loose, makings.first = makings.rows, block.loose, part.start
+        entries = loose and (loose.starts[part.start : part.stop + 1], loose.keys, loose.values)
+        makings.provide(room, block.group_keys, entries, bool(loose) or maker.crosses_numbers)
+        while not make(maker, makings):
             self.groups.grow()
-        rows.slots, rows.values = rows.slots[: rows.starts[-1]], rows.values[: rows.starts[-1]]
+        rows.slots = rows.slots[: (count := rows.starts[-1])]
+        rows.values = rows.values[:count] if makings.has_values else self._unit_values(count)
         if teaches:
             texts = [*block.texts, block.groups]
             self.name_news(texts, part.start, loose.feature if loose else None)
@@ -146,10 +133,11 @@ class Encoder:
         ``Loose.feature``.
         """
         maker, operands = self._maker, len(self._maker.operands)
+        categories = maker.categories
 
         def label(operand: int, row: int, number: int) -> str | int | None:
-            if operand < maker.categories or operand == operands - 1:
-                return as_text(texts[operand if operand < maker.categories else -1][first + row])
+            if operand < categories or operand == operands - 1:
+                return as_text(texts[operand if operand < categories else -1][first + row])
             return number if len(self.bins.edges) else None
 
         for source, row, *bins in maker.news[len(self.features) : self.vocabulary.count].tolist():
@@ -170,16 +158,16 @@ class Encoder:
 
     def _unit_values(self, count: int) -> Floats:
         if len(ones := self._ones) < count:  # read once, since another thread may replace it
-            ones = self._ones = np.ones(2 * count)
+            ones = self._ones = np.ones(count + count // 4)
         return ones[:count]
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
         facts = {
-            "columns": self.columns and asdict(self.columns),
+            "columns": self.columns and self.columns.to_facts(),
             "began_missing": self.began_missing,
             "has_learnt": self.has_learnt,
             "is_fork": self.is_fork,
-            "features": self.features,
+            "features": list(zip(*self.features, strict=True)) or [(), ()],  # columns, and labels
         }
         arrays = self.vocabulary.state("vocabulary.") | self.bins.state("bins.")
         return facts, arrays | {"groups": self.groups.keys}
@@ -189,7 +177,7 @@ class Encoder:
             self.adopt(Columns.from_facts(facts["columns"]), None)
         self.began_missing = [bool(flag) for flag in facts["began_missing"]]
         self.has_learnt, self.is_fork = bool(facts["has_learnt"]), bool(facts["is_fork"])
-        self.features = [(str(column), label) for column, label in facts["features"]]
+        self.features = list(zip(map(str, facts["features"][0]), facts["features"][1], strict=True))
         self.groups = Groups(arrays["groups"].astype(np.int64).ravel())
         self.bins.restore(arrays, "bins.")
         self.vocabulary.restore(arrays, "vocabulary.")

@@ -11,6 +11,7 @@ from regretless._ground.jit import kernel
 from regretless._ground.struct import Integers, Struct
 
 MOST_GROUPS = 1_000_000
+_FEWEST = 64  # places; each growth copies the model
 UNSEEN, NO_ROOM = -1, -2
 
 
@@ -25,7 +26,7 @@ class Groups(Struct):
         self._hold(np.empty(0, np.int64) if keys is None else keys, 0)
 
     def _hold(self, keys: Integers, spare: int) -> None:
-        self.capacity = 1 << max(len(keys) + spare - 1, 15).bit_length()
+        self.capacity = 1 << max(len(keys) + spare - 1, _FEWEST - 1).bit_length()
         self._count, self._keys = 0, np.empty(min(self.capacity, MOST_GROUPS), np.int64)
         self._table = np.zeros(2 * self.capacity, np.int64)
         if len(keys):

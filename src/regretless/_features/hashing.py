@@ -35,11 +35,16 @@ def _mix(state: int, word: int) -> int:
 
 
 @helper
+def _short_digest(word: int, size: int) -> int:
+    return _mix((size + 1) * _MULTIPLIER, word & (-1 if size == 8 else (1 << 8 * size) - 1))
+
+
+@helper
 def _digest(address: int, size: int) -> int:
     """Hash ``size`` bytes. At least 8 must be readable."""
-    state = (size + 1) * _MULTIPLIER
     if size <= 8:
-        return _mix(state, word_at(address) & (-1 if size == 8 else (1 << 8 * size) - 1))
+        return _short_digest(word_at(address), size)
+    state = (size + 1) * _MULTIPLIER
     for offset in range(0, size - 8, 8):
         state = _mix(state, word_at(address + offset))
     return _mix(state, word_at(address + size - 8))
@@ -49,6 +54,30 @@ def _digest(address: int, size: int) -> int:
 def _key(digest: int, salt: int, gaps: int) -> int:
     is_gap = word_at(gaps + 8 * (digest & (1 << _GAP_BITS) - 1)) == digest
     return NO_KEY if is_gap else _mix(digest, salt) | 1
+
+
+@helper
+def name_key(address: int, size: int) -> int:
+    """``column_key`` of UTF-8 bytes that start on a word's edge, as a Python string's do."""
+    return _digest(address, size) | 1
+
+
+@helper
+def trimmed_key(address: int, size: int, salt: int, gaps: int) -> int:
+    """``value_key`` of such bytes. It reads no further than the word that holds their last."""
+    while size and _is_padding(address + size - 1):
+        size -= 1
+    while size and _is_padding(address):
+        address, size = address + 1, size - 1
+    if size > 8 or address % 8 + size > 8:
+        return _key(_digest(address, size), salt, gaps)
+    return _key(_short_digest(word_at(address & ~7) >> 8 * (address & 7), size), salt, gaps)
+
+
+@helper
+def _is_padding(address: int) -> bool:
+    byte = (word_at(address & ~7) >> 8 * (address & 7)) & 0xFF
+    return byte == 32 or byte == 9 or byte == 10 or byte == 13
 
 
 @kernel
@@ -109,7 +138,7 @@ def column_key(name: str) -> int:
 
 
 @cache
-def _gap_table() -> int:
+def gap_table() -> int:
     """The address of the gap spellings' digests, each at its low bits, where no two meet."""
     table = _GAP_DIGESTS
     for spelling in GAP_SPELLINGS:
@@ -120,7 +149,7 @@ def _gap_table() -> int:
 
 def value_key(text: str, salt: int) -> int:
     """The key of one value of the column whose key is ``salt``."""
-    return _hash_text(text.strip(PADDING), salt, _gap_table())
+    return _hash_text(text.strip(PADDING), salt, gap_table())
 
 
 def fill_keys(column: "pl.Series", salt: int, keys: Integers) -> None:
@@ -138,7 +167,7 @@ def _fill(column: "pl.Series", salt: int, keys: Integers) -> bool:
             raise TypeError(f"expected Arrow string views, got the format {chunk.schema.format}")
         validity, views, *text, _sizes = chunk.buffers
         buffers, out = np.array(text, np.int64), keys[start : start + chunk.length]
-        padded |= _hash_views(views, validity, chunk.offset, buffers, salt, _gap_table(), out)
+        padded |= _hash_views(views, validity, chunk.offset, buffers, salt, gap_table(), out)
         start += chunk.length
     return padded
 

@@ -1,6 +1,7 @@
 """The compiled loop that makes each row's tail: categories, bins, crosses, gap flags and words."""
 
 import math
+from itertools import chain
 
 import numpy as np
 
@@ -9,14 +10,11 @@ from regretless._features.columns import Columns
 from regretless._features.groups import NO_ROOM, Groups
 from regretless._features.hashing import NO_KEY, column_key, pair_key
 from regretless._features.vocabulary import NAMED, Vocabulary
+from regretless._ground import lanes
 from regretless._ground.jit import kernel, rare
 from regretless._ground.struct import Floats, Integers, Mask, Struct
 from regretless._rows import Rows
 
-#: A row has an infinite number, or a new key for which ``groups`` has no room.
-STUCK = -1
-#: An unchecked row is fit to predict, but must be made again to teach.
-PROVISIONAL = -2
 _NO_KEYS, _NO_VALUES = np.empty(0, np.int64), np.empty(0)
 
 
@@ -34,11 +32,8 @@ class Makings(Struct):
     loose_values: Floats
     #: Empty, or room for each entry's source.
     sources: Integers
-    #: Otherwise every value is 1, and ``rows.values`` says so already.
+    #: Otherwise every value is 1, and none is written.
     has_values: bool
-    #: The numbers are in a buffer of our own, which may hold infinities, and may be written to.
-    is_unchecked: bool
-    has_missed: bool  # a feature or a key that teaching would add
     done: int
 
     def __init__(self, rows: Rows, teaches: Mask, keys: Integers) -> None:
@@ -46,13 +41,22 @@ class Makings(Struct):
         self.group_keys = self.loose_starts = self.loose_keys = self.sources = _NO_KEYS
         self.loose_values = _NO_VALUES
 
-    def are_finite(self) -> bool:
-        finite = True
-        for j in range(self.rows.dense.shape[1]):
-            finite &= abs(self.rows.dense[0, j]) != math.inf
-        for e in range(self.loose_starts[1]):
-            finite &= abs(self.loose_values[e]) != math.inf
-        return finite
+    def provide(
+        self,
+        room: int,
+        group_keys: Integers | None,
+        loose: tuple[Integers, Integers, Floats] | None,
+        has_values: bool,
+    ) -> None:
+        """Give the rest of the makings, and room for so many entries."""
+        rows, self.has_values = self.rows, has_values
+        rows.slots = np.empty(room, np.uint32)
+        if has_values:
+            rows.values = np.empty(room)
+        if group_keys is not None:
+            self.group_keys, rows.groups = group_keys, np.empty(len(rows), np.int64)
+        if loose:
+            self.loose_starts, self.loose_keys, self.loose_values = loose
 
 
 class Maker(Struct):
@@ -64,7 +68,7 @@ class Maker(Struct):
     groups: Groups
     salts: Integers  # the numeric columns' own keys
     pairs: Integers
-    began_missing: Mask  # empty while there are no flags
+    began_missing: Floats  # 1 or 0, and empty while there are no flags
     zeroes_gaps: bool
     splits_bins: bool
     categories: int
@@ -89,6 +93,8 @@ class Maker(Struct):
         self._values = np.ones(len(self._keys))
         self._bins, self._chosen = np.zeros((2, len(self._keys)), np.int64)
         crosses = [f"{self.operands[a]}*{self.operands[b]}" for a, b in pairs]
+        is_number = (self.categories <= place < len(self.operands) - 1 for place in chain(*pairs))
+        self.crosses_numbers = not len(self.bins.edges) and any(is_number)
         #: The column of each source but the loose ones.
         self.names = [*self.operands, *crosses, *columns.numeric]
         #: The first source that is a flag, and the first that is loose.
@@ -101,12 +107,29 @@ class Maker(Struct):
         twin._bins, twin._chosen = np.empty((2, len(self._keys)), np.int64)
         return twin
 
-    def crosses_numbers(self) -> bool:
-        is_number = (self.pairs >= self.categories) & (self.pairs < len(self.operands) - 1)
-        return not len(self.bins.edges) and bool(is_number.any())
+    def has_only_flags(self) -> bool:
+        return self.categories + len(self.bins.edges) + len(self.pairs) == 0
+
+    def choose_flags(self, dense: Floats, i: int, count: int) -> int:
+        """Add row ``i``'s flags to the ``count`` sources in ``_chosen``. Returns the new count."""
+        columns = len(self.began_missing)
+        for first in range(0, columns, 64):
+            flags = 0
+            for j in range(first, min(first + 64, columns), lanes.WIDTH):
+                present = lanes.bits(lanes.load_in_turn(dense, i, j, columns), -math.inf)
+                was_present = lanes.bits(
+                    0.5, lanes.load_some(self.began_missing, (j,), columns - j)
+                )
+                flags |= (present ^ was_present) << (j - first)
+            while flags:
+                self._chosen[count] = (
+                    len(self._keys) - columns + first + lanes.trailing_zeros(flags)
+                )
+                count, flags = count + 1, flags & (flags - 1)
+        return count
 
     def read(self, makings: Makings, i: int) -> int:
-        """Work out the keys of row ``i``. Returns how many sources it has put in ``_chosen``."""
+        """Work out row ``i``'s keys, but for flags. Returns how many sources are in ``_chosen``."""
         keys, values, chosen, dense = self._keys, self._values, self._chosen, makings.rows.dense
         count, by, row = self.categories, self.categories + len(self.salts), makings.first + i
         for c in range(count):
@@ -128,12 +151,6 @@ class Maker(Struct):
                 key = key if abs(values[a] * values[b]) > 0 else NO_KEY
             keys[source], chosen[count], count = key, source, count + 1
             self.vocabulary.expect(key)
-        flags = 0
-        for j in range(len(self.began_missing)):
-            flags += math.isnan(dense[i, j]) != self.began_missing[j]
-        for j in range(len(self.began_missing) if flags else 0):
-            chosen[count] = by + 1 + len(self.pairs) + j
-            count += math.isnan(dense[i, j]) != self.began_missing[j]
         return count
 
     def put(self, makings: Makings, i: int, at: int, source: int, key: int, value: float) -> int:
@@ -141,7 +158,6 @@ class Maker(Struct):
         slot = self.vocabulary.slot(key)
         if (slot < 0) & (key != NO_KEY):
             if not makings.teaches[i]:
-                makings.has_missed = True
                 return at
             slot = self.name(key, source, i)
         makings.rows.slots[at] = slot
@@ -160,35 +176,32 @@ class Maker(Struct):
             self.news[slot, 2 + side] = self._bins[min(operand, len(self._bins) - 1)]
         return slot
 
+    def make(self, makings: Makings) -> bool:
+        """Go on from row ``done``. Returns False at a new key for which ``groups`` has no room."""
+        rows, fixed, has_only_flags = makings.rows, len(self._keys), self.has_only_flags()
+        for i in range(makings.done, len(rows.dense)):
+            if len(makings.group_keys):
+                key = makings.group_keys[makings.first + i]
+                rows.groups[i] = self.groups.number(key, makings.teaches[i])
+                if rows.groups[i] == NO_ROOM:
+                    makings.done = i
+                    return False
+            at, count = rows.starts[i], 0 if has_only_flags else self.read(makings, i)
+            for place in range(self.choose_flags(rows.dense, i, count)):
+                source = self._chosen[place]
+                at = self.put(makings, i, at, source, self._keys[source], self._values[source])
+            if len(makings.loose_starts):
+                for e in range(makings.loose_starts[i], makings.loose_starts[i + 1]):
+                    value = makings.loose_values[e]
+                    key = makings.loose_keys[e] if abs(value) > 0 else NO_KEY
+                    self.vocabulary.expect(
+                        makings.loose_keys[min(e + 8, len(makings.loose_keys) - 1)]
+                    )
+                    at = self.put(makings, i, at, fixed + e, key, value)
+            rows.starts[i + 1] = at
+        return True
+
 
 @kernel
-def make(maker: Maker, makings: Makings) -> int:
-    """Go on from row ``done``. Returns the count of named slots, or one of the codes above."""
-    rows, fixed = makings.rows, len(maker._keys)
-    makings.has_missed = len(maker.bins.edges) > 0
-    if makings.is_unchecked and not makings.are_finite():
-        return STUCK
-    for i in range(makings.done, len(rows.dense)):
-        if len(makings.group_keys):
-            key = makings.group_keys[makings.first + i]
-            rows.groups[i] = maker.groups.number(key, makings.teaches[i])
-            makings.has_missed |= rows.groups[i] < 0
-            if rows.groups[i] == NO_ROOM:
-                makings.done = i
-                return STUCK
-        at = rows.starts[i]
-        for place in range(maker.read(makings, i)):
-            source = maker._chosen[place]
-            at = maker.put(makings, i, at, source, maker._keys[source], maker._values[source])
-        if len(makings.loose_starts):
-            for e in range(makings.loose_starts[i], makings.loose_starts[i + 1]):
-                value = makings.loose_values[e]
-                key = makings.loose_keys[e] if abs(value) > 0 else NO_KEY
-                maker.vocabulary.expect(makings.loose_keys[min(e + 8, len(makings.loose_keys) - 1)])
-                at = maker.put(makings, i, at, fixed + e, key, value)
-        rows.starts[i + 1] = at
-    for j in range(rows.dense.shape[1] if makings.is_unchecked and maker.zeroes_gaps else 0):
-        rows.dense[0, j] = 0.0 if math.isnan(rows.dense[0, j]) else rows.dense[0, j]
-    if makings.is_unchecked and makings.has_missed and not makings.teaches[0]:
-        return PROVISIONAL
-    return maker.vocabulary.count
+def make(maker: Maker, makings: Makings) -> bool:
+    return maker.make(makings)

@@ -1,65 +1,160 @@
-"""One dict at a time, as River passes rows."""
+"""One dict at a time, as River passes rows: a compiled walk over its items."""
 
 import math
-import struct
-from collections.abc import Mapping, Sequence
-from functools import partial
-from itertools import islice
-from operator import getitem, itemgetter
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from numpy.typing import NDArray
+import numpy as np
 
-_NOTHING: dict[Any, Any] = {}
+from regretless._features.hashing import NO_KEY, column_key, gap_table, name_key, trimmed_key
+from regretless._features.values import category_of
+from regretless._ground import objects
+from regretless._ground.jit import kernel, rare
+from regretless._ground.objects import address_of, type_of
+from regretless._ground.struct import Floats, Integers, Struct
+
+#: What to do with a key that has no column, unless its value is a gap.
+REFUSE, IGNORE, KEEP = range(3)
+#: What a kernel that reads a dict may raise, for a value that needs a closer look.
+TROUBLE = (TypeError, ValueError, OverflowError)
+_IDLE, _AWAITED, _STRANGER = -1, -2, -3  # places that are no column
 
 
-class Shortcut:
-    """Moves a dict into standing buffers in about the time of one Python call.
+class Shortcut(Struct):
+    """Moves a plain dict into standing arrays. It declines any that needs the full checks.
 
-    Its ``numeric`` values go to ``dense``, with NaN for a gap. Each of its ``text`` values is
-    looked up in that key's own mapping, and the results go to ``codes``. ``idle`` keys are ignored.
+    ``numeric`` values go to ``dense``, with NaN for a gap, and the keys of ``text`` values go to
+    ``keys``. Other numbers that are kept become loose entries.
     """
+
+    dense: Floats  # one row
+    keys: Integers
+    loose_starts: Integers
+    loose_keys: Integers
+    loose_values: Floats
+    strangers: int
+    low: float
+    high: float
+    _salts: Integers
+    _names: Integers  # the addresses of the columns' names, and then a 0
+    _cursor: Integers  # written by Python: a position in the dict, a key, a value, a text's size
+    _cursor_at: int
+    _gaps: int
+    # The addresses of objects.
+    _places: int
+    _category_of: int
+    _none: int
+    _dict: int
+    _str: int
+    _int: int
 
     def __init__(
         self,
-        numeric: Sequence[Any],
-        text: Mapping[Any, Mapping[Any, int]],
-        dense: NDArray[Any],
-        codes: NDArray[Any],
-        idle: Sequence[Any] = (),
+        numeric: Sequence[str],
+        text: Sequence[str] = (),
+        idle: Collection[str] = (),
+        awaited: Collection[str] = (),
+        room: int = 0,
     ) -> None:
-        self.blank = dict.fromkeys(numeric, math.nan) | dict.fromkeys([*text, *idle])
-        self._size, self._count, self._codes = len(self.blank), len(numeric), list(text.values())
-        self._values = itemgetter(*self.blank) if self._size > 1 else None
-        self._pack_numbers, self._pack_codes = (
-            partial(struct.Struct(f"{own.size}{own.dtype.char}").pack_into, own.data, 0)
-            for own in (dense, codes)
-        )
+        """``idle`` keys are ignored, and ``awaited`` ones refused. Loose ones have ``room``."""
+        self.names = (*numeric, *text)
+        self.places = dict.fromkeys(idle, _IDLE) | dict.fromkeys(awaited, _AWAITED)
+        self.places |= {name: place for place, name in enumerate(self.names)}
+        self.dense, self.keys = np.zeros((1, len(numeric))), np.zeros(len(text), np.int64)
+        self.loose_starts, self.loose_keys = np.zeros(2, np.int64), np.zeros(room, np.int64)
+        self.loose_values, self.low, self.high = np.zeros(room), -math.inf, math.inf
+        self._salts = np.array(list(map(column_key, text)), np.int64)
+        self._names, self._gaps = np.array([*map(id, self.names), 0]), gap_table() if text else 0
+        self._cursor = np.zeros(4, np.int64)
+        self._cursor_at, self._places = address_of(self._cursor), id(self.places)
+        self._category_of, self._none = id(category_of), id(None)
+        self._dict, self._str, self._int = id(dict), id(str), id(int)
 
-    def fill(self, row: Any) -> dict[Any, Any] | None:
-        """Returns the items that have no place, or None if some value needs a closer look.
+    def read(self, row: Any) -> bool:
+        if type_of(row) != self._dict:
+            return False
+        numbers, at, guess = self.dense.shape[1], self._cursor_at, 0
+        for j in range(numbers):
+            self.dense[0, j] = math.nan
+        for j in range(len(self.keys)):
+            self.keys[j] = NO_KEY
+        self._cursor[0], self.loose_starts[1] = 0, 0
+        while objects.PyDict_Next(row, at, at + 8, at + 16):
+            key, value = self._cursor[1], self._cursor[2]
+            # Dicts from one source tend to share their keys, in one order.
+            place = guess if key == self._names[guess] else self.place_of(key)
+            if 0 <= place < numbers:
+                number = self.dense[0, place] = self.number_of(value)
+                if not self.is_allowed(number):
+                    return False
+            elif not self.read_other(row, key, value, place):
+                return False
+            guess = place + 1 if place >= 0 else guess
+        return True
 
-        The caller must still check that the numbers are finite.
-        """
-        try:
-            values, others = None, _NOTHING
-            if len(row) == self._size and type(row) is dict and self._values:
-                try:  # noqa: SIM105
-                    values = self._values(row)
-                except KeyError:
-                    pass
-            if values is None:
-                whole = {**self.blank, **row}
-                values = tuple(whole.values())
-                if len(whole) > self._size:
-                    others = dict(islice(whole.items(), self._size, None))
-            numbers = values[: self._count]
-            try:
-                self._pack_numbers(*numbers)
-            except struct.error:
-                self._pack_numbers(*[math.nan if value is None else value for value in numbers])
-            if self._codes:
-                self._pack_codes(*map(getitem, self._codes, values[self._count :]))
-        except (KeyError, TypeError, OverflowError, struct.error):
-            return None
-        return others
+    def number_of(self, value: Any) -> float:
+        """Infinity for what is no number."""
+        number = math.nan if value == self._none else objects.PyFloat_AsDouble(value)
+        return math.inf if number == -1 and objects.PyErr_Occurred() else number
+
+    def is_allowed(self, number: float) -> bool:
+        return not (number < self.low or number > self.high or abs(number) == math.inf)
+
+    @rare
+    def place_of(self, key: Any) -> int:
+        name = objects.PyObject_Str(key)
+        found = objects.PyDict_GetItem(self._places, name) if name else 0
+        objects.Py_DecRef(name)
+        return objects.PyLong_AsLongLong(found) if found else _STRANGER
+
+    @rare
+    def read_other(self, row: Any, key: Any, value: Any, place: int) -> bool:
+        if objects.PyErr_Occurred():
+            return False
+        if place >= 0:
+            return self.read_text(value, place - self.dense.shape[1])
+        if place == _IDLE or (place == _STRANGER and self.strangers == IGNORE):
+            return True
+        number = self.number_of(value)
+        if math.isnan(number):
+            return True
+        is_kept = place == _STRANGER and self.strangers == KEEP and self.is_allowed(number)
+        return is_kept and self.keep(row, key, number)
+
+    def read_text(self, value: Any, column: int) -> bool:
+        if type_of(value) == self._str:
+            text = objects.PyObject_Str(value)
+        else:
+            text = objects.PyObject_CallOneArg(self._category_of, value)
+        start = objects.PyUnicode_AsUTF8AndSize(text, self._cursor_at + 24) if text else 0
+        if start:
+            self.keys[column] = trimmed_key(start, self._cursor[3], self._salts[column], self._gaps)
+        objects.Py_DecRef(text)
+        return start != 0
+
+    def keep(self, row: Any, key: Any, number: float) -> bool:
+        """Two keys must not be spelt alike, so only text and whole numbers are taken."""
+        count, is_text = self.loose_starts[1], type_of(key) == self._str
+        if count == len(self.loose_keys) or not (is_text or type_of(key) == self._int):
+            return False
+        name = objects.PyObject_Str(key)
+        is_single = name != 0 and (is_text or not objects.PyDict_GetItem(row, name))
+        start = objects.PyUnicode_AsUTF8AndSize(name, self._cursor_at + 24) if is_single else 0
+        if start:
+            self.loose_keys[count], self.loose_values[count] = (
+                name_key(start, self._cursor[3]),
+                number,
+            )
+            self.loose_starts[1] = count + 1
+        objects.Py_DecRef(name)
+        return start != 0
+
+    def loose_names(self, row: dict[Any, Any]) -> list[str]:
+        """Those of the entries just kept from this dict."""
+        named = ((str(key), value) for key, value in row.items())
+        return [n for n, v in named if n not in self.places and v is not None and v == v]
+
+
+@kernel
+def read_dict(shortcut: Shortcut, row: Any) -> bool:
+    return shortcut.read(row)

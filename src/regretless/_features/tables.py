@@ -24,7 +24,7 @@ from regretless._features.numbers import to_numbers
 from regretless._features.recipe import Recipe
 from regretless._features.values import as_number, as_text, is_gap
 from regretless._ground.errors import InputError, RowError, quoted
-from regretless._ground.layout import side_by_side
+from regretless._ground.layout import Columnar
 
 
 def to_frame(table: Any) -> pl.DataFrame:
@@ -88,7 +88,9 @@ def table_block(
         columns = start_columns("dict" if is_open else "table", frame.columns, recipe or Recipe())
     if columns.source in ("array", "matrix") and set(frame.columns) != set(columns.names):
         require_width(frame.width, columns)
-        return array_block(_stack([_as_numbers(column) for column in frame], len(frame)), columns)
+        return array_block(
+            _stack([_as_numbers(column) for column in frame], len(frame))[:], columns
+        )
     present = {column.name: column for column in frame}
     matches = match_names(columns.required, list(present))
     found = {name: present[own] for name, own in matches.items()}
@@ -128,7 +130,7 @@ def table_block(
 
 def _loose_numbers(columns: dict[str, pl.Series], rows: int) -> Loose:
     names = list(columns)
-    table = _stack([_as_numbers(column) for column in columns.values()], rows)
+    table = _stack([_as_numbers(column) for column in columns.values()], rows)[:]
     find_gaps(table, names)
     at, places = np.nonzero(np.abs(table) > 0)
     keys = np.array(list(map(hashing.column_key, names)), np.int64)[places]
@@ -199,7 +201,10 @@ def as_text_column(column: pl.Series) -> pl.Series:
     if column.dtype == pl.String:
         return column
     if column.dtype.is_float():  # codes with gaps, as pandas holds them: 7.0 is the code 7
-        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        column = column.fill_nan(None)
+        if ((whole := column.cast(pl.Int32, strict=False)).eq_missing(column)).all():
+            return whole.cast(pl.String)  # which is several times faster
+        return column.cast(pl.String).str.replace(r"^-(0)\.0$|\.0$", "$1")
     try:
         return column.cast(pl.String)
     except pl.exceptions.PolarsError:
@@ -207,5 +212,5 @@ def as_text_column(column: pl.Series) -> pl.Series:
         raise InputError(f"column {quoted(column.name)} {kind}") from None
 
 
-def _stack(numbers: list[pl.Series], rows: int) -> NDArray[np.float64]:
-    return side_by_side([column.to_numpy() for column in numbers], rows)
+def _stack(numbers: list[pl.Series], rows: int) -> Columnar:
+    return Columnar([column.to_numpy() for column in numbers], rows)

@@ -8,6 +8,7 @@ from regretless._ground.struct import Integers, Struct
 
 #: Features with a slot and a name of their own. Few enough that looking one up stays in the cache.
 NAMED = 4096
+FEWEST_SLOTS = 16
 _PLACES = 8 * NAMED  # nearly every probe is then the first
 
 
@@ -63,7 +64,7 @@ class Vocabulary(Struct):
         """Slots that a model needs. It grows by doubling, so that state is seldom copied."""
         if self.is_full:
             return NAMED + self.hashed
-        return max(16, 1 << (self.count - 1).bit_length()) if self.count else 0
+        return max(FEWEST_SLOTS, 1 << (self.count - 1).bit_length()) if self.count else 0
 
     def rebuild(self) -> None:
         """Fill the table again from ``keys``, as after loading."""

@@ -32,25 +32,37 @@ class Cholesky(Struct):
     _spare: Floats
 
     def __init__(self, dim: int, diagonal: float = 1.0) -> None:
-        self.upper, self._spare = np.eye(dim) * math.sqrt(diagonal), np.zeros(dim)
+        self.upper, self._spare = np.zeros((dim, dim)), np.zeros(dim)
+        self.upper.flat[:: dim + 1] = math.sqrt(diagonal)
 
     @rare
     def factorise(self, matrix: Floats, chosen: Integers, count: int, shift: float) -> None:
         """Hold ``shift * I`` plus the rows and columns ``chosen[:count]`` of ``matrix``."""
-        upper, row = self.upper, self._spare
         for i in range(count):
             for j in range(i, count):
-                row[j] = matrix[chosen[i], chosen[j]]
-            row[i] += shift
-            least = _LEAST_PIVOT * row[i] + 1e-300
-            for k in range(i):
-                above = upper[k, i]
-                for j in range(i, count):
-                    row[j] -= above * upper[k, j]
-            row[i] = max(row[i], least)
-            scale = 1 / math.sqrt(row[i])
+                self._spare[j] = matrix[chosen[i], chosen[j]]
+            self._spare[i] += shift
+            self.extend(i, count, _LEAST_PIVOT * self._spare[i] + 1e-300)
+
+    def extend(self, i: int, count: int, least_pivot: float) -> None:
+        """Work out row ``i`` of the factor from the matrix's, which is in ``_spare[i:count]``."""
+        upper, row = self.upper, self._spare
+        for k in range(0, i - 3, 4):  # four at once, or storing the row would be the slowest part
+            a, b, c, d = upper[k, i], upper[k + 1, i], upper[k + 2, i], upper[k + 3, i]
             for j in range(i, count):
-                upper[i, j] = row[j] * scale
+                pairs = (
+                    a * upper[k, j] + b * upper[k + 1, j],
+                    c * upper[k + 2, j] + d * upper[k + 3, j],
+                )
+                row[j] -= pairs[0] + pairs[1]
+        for k in range(i - i % 4, i):
+            above = upper[k, i]
+            for j in range(i, count):
+                row[j] -= above * upper[k, j]
+        row[i] = max(row[i], least_pivot)
+        scale = 1 / math.sqrt(row[i])
+        for j in range(i, count):
+            upper[i, j] = row[j] * scale
 
     def add(self, vector: Floats, weight: float) -> None:
         """Add ``weight`` times the outer product of ``vector``, by rotations, in O(dim**2)."""

@@ -3,7 +3,6 @@
 docs/model-format.md describes the layout.
 """
 
-import hashlib
 import json
 import math
 import os
@@ -14,6 +13,7 @@ from typing import IO, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_128
 
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Unshared, aligned_zeros
@@ -24,42 +24,40 @@ FORMAT = 1
 MOST_BYTES = 1 << 34  # that the arrays of one file may declare
 _MAGIC = b"\x89RGL\r\n\x1a\n"
 _PREAMBLE = struct.Struct("<8sII")  # magic, format, length of the JSON
-_DIGEST = 32
-_TYPES = ("<f8", "<f4", "<i8", "<u4", "|b1")
+_DIGEST = 16
+_TYPES = {name: np.dtype(name) for name in ("<f8", "<f4", "<i8", "<u4", "|b1")}
+_TYPE_NAMES = {kind: name for name, kind in _TYPES.items()}
 _SIGNS_OF_NONSENSE = (
     *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError),
     *(RecursionError, MemoryError),
 )
 _PAGE = 64  # bytes; an array that is mostly zeros is stored as its other pages
 _PAGES = np.dtype((np.void, _PAGE))
+_LEAST_PACKED = 4096  # bytes
 
 
 def write(file: IO[bytes], facts: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
     """Write a model into a file, which should come from ``replacing``."""
-    index: dict[str, dict[str, Any]] = {}
-    pieces = []
+    index, pieces = {}, []
     for name, array in arrays.items():
-        kind = array.dtype.newbyteorder("<")
-        raw = np.ascontiguousarray(array, kind).ravel().view(np.uint8)
-        packed = _pack(raw)
-        index[name] = {"type": kind.str, "shape": array.shape, "packed": packed is not None}
-        pieces += packed or [raw]
+        packed = _pack(array) if array.nbytes >= _LEAST_PACKED else None
+        index[name] = _TYPE_NAMES[array.dtype], array.shape, packed is not None
+        pieces += packed or [np.ascontiguousarray(array)]
     text = json.dumps({"facts": facts, "arrays": index}, allow_nan=False).encode()
-    digest = hashlib.sha256()
+    digest = xxh3_128()
     for piece in (_PREAMBLE.pack(_MAGIC, FORMAT, len(text)), text, *pieces):
         digest.update(piece)
         file.write(piece)
     file.write(digest.digest())
 
 
-def _pack(raw: NDArray[np.uint8]) -> list[Any] | None:
+def _pack(array: NDArray[Any]) -> list[Any] | None:
     """A bit for each page, the pages that are not all zero, and the bytes left over."""
+    raw = array.ravel().view(np.uint8)
     whole = len(raw) - len(raw) % _PAGE
-    if whole < 4096:
-        return None
     pages = raw[:whole].view(np.uint64).reshape(-1, _PAGE // 8)
     used = (pages != 0).view(np.uint64).ravel() != 0
-    if used.mean() > 0.5:
+    if 2 * np.count_nonzero(used) > len(used):
         return None
     return [np.packbits(used), raw[:whole].view(_PAGES)[used].view(np.uint8), raw[whole:]]
 
@@ -83,46 +81,56 @@ def read(
         preamble = file.read(_PREAMBLE.size)
         if not preamble.startswith(_MAGIC):
             raise InputError(f"{name} is not a regretless model")
-        rest = memoryview(file.read())
+        # NumPy asks for huge pages, which are several times faster to fill.
+        rest = (
+            np.fromfile(file, np.uint8) if file.seekable() else np.frombuffer(file.read(), np.uint8)
+        )
     if len(preamble) == _PREAMBLE.size and (version := _PREAMBLE.unpack(preamble)[1]) > FORMAT:
         raise InputError(
             f"{name} has format {version}, and this regretless reads up to {FORMAT}. Upgrade it"
         )
-    digest = hashlib.sha256(preamble)
-    digest.update(rest[:-_DIGEST])
-    if digest.digest() != rest[-_DIGEST:]:
+    digest = xxh3_128(preamble)
+    digest.update(rest[:-_DIGEST].data)
+    if digest.digest() != bytes(rest[-_DIGEST:]):
         raise InputError(f"{name} is damaged or cut short: its checksum does not match")
     length = _PREAMBLE.unpack(preamble)[2]
     try:
         header = json.loads(bytes(rest[:length]))
-        body = np.frombuffer(rest[length:-_DIGEST], np.uint8)
-        return build(header["facts"], _unpack_arrays(header["arrays"], body))
+        return build(header["facts"], _unpack_arrays(header["arrays"], rest[length:-_DIGEST]))
     except _SIGNS_OF_NONSENSE as error:
         raise InputError(f"{name} is not a valid model: {quoted(error, 200)}") from error
 
 
 def _unpack_arrays(index: dict[str, Any], body: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
-    arrays, declared = {}, 0
-    for name, entry in index.items():
-        is_shape = all(type(size) is int and size >= 0 for size in entry["shape"])
-        if entry["type"] not in _TYPES or not is_shape or len(entry["shape"]) > 8:
+    arrays, declared, at = {}, 0, 0
+    for name, (kind, shape, is_packed) in index.items():
+        if (
+            kind not in _TYPES
+            or len(shape) > 8
+            or [n for n in shape if type(n) is not int or n < 0]
+        ):
             raise InputError(f"the array {quoted(name)} has an impossible type or shape")
-        size = math.prod(entry["shape"]) * np.dtype(entry["type"]).itemsize
+        size = math.prod(shape) * _TYPES[kind].itemsize
         if (declared := declared + size) > MOST_BYTES:
             raise InputError(f"it declares over {MOST_BYTES >> 30} GB of arrays")
-        raw, body = _unpack(body, size) if entry["packed"] else (body[:size], body[size:])
-        arrays[name] = raw.view(entry["type"]).reshape(entry["shape"])
+        if is_packed:
+            raw, size = _unpack(body[at:], size)
+            arrays[name] = raw.view(kind).reshape(shape)
+        else:
+            arrays[name] = np.ndarray(shape, _TYPES[kind], body, at)
+        at += size
     return arrays
 
 
-def _unpack(body: NDArray[np.uint8], size: int) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+def _unpack(body: NDArray[np.uint8], size: int) -> tuple[NDArray[np.uint8], int]:
+    """The array's bytes, and how many of the body's they took."""
     pages, left_over = divmod(size, _PAGE)
     start = math.ceil(pages / 8)
     if len(body) < start + left_over:
         raise InputError("it declares more than it holds")
     used = np.unpackbits(body[:start])[:pages].view(bool)
-    end = start + _PAGE * int(used.sum())
+    end = start + _PAGE * int(np.count_nonzero(used))
     raw = aligned_zeros((size,), np.uint8).view(Unshared)
     raw[: pages * _PAGE].view(_PAGES)[used] = body[start:end].view(_PAGES)
     raw[pages * _PAGE :] = body[end : end + left_over]
-    return raw, body[end + left_over :]
+    return raw, end + left_over

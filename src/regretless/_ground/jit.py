@@ -46,8 +46,9 @@ class Kernel:
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk.
 
-    It takes structs, arrays, and what is annotated ``int``, ``float``, ``bool`` or ``Any``. That last
-    arrives as the object's address. The GIL is released unless there is one.
+    It takes structs, arrays, and what is annotated ``int``, ``float``, ``bool`` or ``Any``.
+    That last arrives as the object's address. The GIL is released unless there is one, and
+    an error that the kernel leaves set is raised.
     """
     return cast(Function, Kernel(function))
 

@@ -5,33 +5,87 @@ Lanes support ``+ - * /`` with each other and with numbers. They exist only insi
 
 from typing import Any
 
-from regretless._ground.jit import instruction
+from regretless._ground.jit import helper, instruction
 
 WIDTH = 4
+Lanes = Any
 
 
 @instruction
-def load(array: Any, index: Any) -> Any:
+def load(array: Any, index: Any) -> Lanes:
     """The four elements that start at ``array[index]``."""
 
 
 @instruction
-def store(array: Any, index: Any, lanes: Any) -> Any:
+def load_some(array: Any, index: Any, count: int) -> Lanes:
+    """The same, but only the first ``count`` are read. The others are 0."""
+
+
+@helper
+def load_in_turn(table: Any, i: int, j: int, columns: int) -> Lanes:
+    """``load_some`` from a table that is being read from top to bottom."""
+    prefetch(table, (i, j + 256))
+    return load_some(table, (i, j), columns - j)
+
+
+@instruction
+def store(array: Any, index: Any, lanes: Lanes) -> Any:
     """Write four elements, starting at ``array[index]``."""
 
 
 @instruction
-def zeros_like(array: Any) -> Any:
+def zeros_like(array: Any) -> Lanes:
     """Four zeros of the array's element type."""
 
 
 @instruction
-def larger(left: Any, right: Any) -> Any:
-    """The larger in each lane."""
+def choose(left: Any, right: Any, if_greater: Any, otherwise: Any) -> Lanes:
+    """In each lane, ``if_greater if left > right else otherwise``. Any may be a number."""
 
 
 @instruction
-def rough_inverse_root(lanes: Any) -> Any:
+def bits(left: Any, right: Any) -> Any:
+    """A bit for each lane, set where ``left > right``."""
+
+
+@helper
+def larger(left: Any, right: Any) -> Lanes:
+    return choose(left, right, left, right)
+
+
+@helper
+def within(values: Lanes, low: Any, high: Any) -> Lanes:
+    raised = choose(low, values, low, values)
+    return choose(raised, high, high, raised)
+
+
+@instruction
+def with_sign(sizes: Any, signs: Any) -> Lanes:
+    """``math.copysign`` in each lane."""
+
+
+@instruction
+def total(lanes: Lanes) -> Any:
+    """The sum of the four."""
+
+
+@instruction
+def pick(lanes: Lanes, lane: int) -> Any:
+    """The number in one lane."""
+
+
+@instruction
+def with_first(lanes: Lanes, number: float) -> Lanes:
+    """The same, with another number in the first lane."""
+
+
+@instruction
+def like(lanes: Lanes, array: Any) -> Lanes:
+    """Converted to the array's element type."""
+
+
+@instruction
+def rough_inverse_root(lanes: Lanes) -> Any:
     """``1 / sqrt(x)`` within 3.5% for float32 lanes, and finite at 0, in two instructions."""
 
 

@@ -24,7 +24,7 @@ log = logging.getLogger("regretless")
 
 _PACKAGE = Path(__file__).parent.parent
 #: Kernels, and all that they call, live on floors 1 to 3.
-_COMPILED = ["_ground", "_part.py", "_rows.py", "losses", "domains", "rules", "_engine", "_features"]
+_COMPILED = ("_ground", "_part", "_rows", "losses", "domains", "rules", "_engine", "_features")
 _UNUSED_SECONDS = 30 * 86_400
 _METH_FASTCALL = 0x80
 _lock = RLock()
@@ -53,9 +53,7 @@ _new_function = ctypes.PYFUNCTYPE(
 def entries_of(function: Callable[..., Any], kinds: tuple[Any, ...]) -> Entries:
     """Load a kernel for these kinds of argument, compiling it first unless that has been done."""
     place = function.__module__.partition(".")[2].partition(".")[0]
-    is_ours = function.__module__.startswith("regretless.") and (
-        place in _COMPILED or f"{place}.py" in _COMPILED
-    )
+    is_ours = function.__module__.startswith("regretless.") and place in _COMPILED
     is_ours &= all(own.is_built_in for own in kinds if isinstance(own, Kind))
     with _lock:
         # Users' own parts can change under the same name, so they are never kept.
@@ -101,12 +99,13 @@ def _engine() -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
-    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+    # llvmlite's memory manager keeps a file's code and constants together, as the code assumes.
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine, use_lmm=True)
 
 
 def _sources() -> Iterator[str]:
     for name in _COMPILED:
-        yield from [str(_PACKAGE / name)] * name.endswith(".py")
+        yield from filter(os.path.exists, [f"{_PACKAGE / name}.py"])
         for folder, _, files in os.walk(_PACKAGE / name):
             yield from (f"{folder}/{file}" for file in files if file.endswith(".py"))
 

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from regretless._ground.errors import InputError
 from regretless._ground.jit import bind
 from regretless._ground.kinds import Kind
-from regretless._ground.objects import ARRAY_WORDS, note_array
+from regretless._ground.objects import ARRAY_WORDS, address_of, note_array
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
@@ -102,7 +102,7 @@ class _Child:
 class _KindOnFirstUse:
     def __get__(self, struct: "Struct", owner: "type[Struct]") -> Kind:
         own = struct.__dict__
-        kind = own["_kind"] = _kind_of(owner, *[own[key]._kind for key in owner._children])
+        kind = own["_kind"] = _kind_of(owner, *[own[key]._kind for key in owner._children])  # type: ignore[arg-type]
         if not owner._children:
             owner._kind = kind  # type: ignore[assignment]
         return kind
@@ -176,10 +176,11 @@ class Struct:
             if isinstance(value, Struct):
                 value.restore(arrays, f"{prefix}{name}.")
                 continue
-            saved, expected = arrays[prefix + name], np.asarray(value)
-            if (saved.shape, saved.dtype) != (expected.shape, expected.dtype):
+            saved, is_array = arrays[prefix + name], type(value) is np.ndarray
+            wanted = (value.shape, value.dtype) if is_array else ((), type(value))
+            if (saved.shape, saved.dtype) != wanted:
                 raise InputError(f"its array {prefix}{name} has the wrong shape or type")
-            if isinstance(saved, Unshared):
+            if type(saved) is Unshared:
                 setattr(self, name, saved.view(np.ndarray))
             else:
                 self._take(name, saved)
@@ -193,10 +194,11 @@ class Struct:
                 self._take(name, getattr(old, name))
 
     def _take(self, name: str, value: Any) -> None:
-        if isinstance(self._fields[name], _Number):
+        """Copy in a number, or an array that is no larger."""
+        if (own := self.__dict__.get(name)) is None:
             setattr(self, name, value)
         else:
-            getattr(self, name)[tuple(map(slice, value.shape))] = value
+            own[... if own.shape == value.shape else tuple(map(slice, value.shape))] = value
 
 
 @cache
@@ -228,5 +230,5 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
     """Zeros that start on a cache line."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
-    start = -raw.ctypes.data % 64
+    start = -address_of(raw) % 64
     return raw[start : start + size].view(dtype).reshape(shape)

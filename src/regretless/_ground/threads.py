@@ -13,27 +13,27 @@ _IDLE_SECONDS = 0.1
 
 
 class Background:
-    """Runs calls in order on another thread, at most one behind the caller."""
+    """Runs one call at a time on another thread, which starts only if there is a call."""
 
     def __init__(self) -> None:
-        self._worker = ThreadPoolExecutor(1)  # its thread starts on first use
+        self._worker: ThreadPoolExecutor | None = None
         self._pending: Future[Any] | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_error: object) -> None:
-        with self._worker:
-            self.wait()
+        if self._worker:
+            self._worker.shutdown()
 
     def start(self, function: Callable[..., Any], *arguments: Any) -> None:
-        self.wait()
+        self._worker = self._worker or ThreadPoolExecutor(1)
         self._pending = self._worker.submit(function, *arguments)
 
-    def wait(self) -> None:
+    def result(self) -> Any:
+        """That of the call last started, or None if there is none to collect."""
         pending, self._pending = self._pending, None
-        if pending is not None:
-            pending.result()
+        return pending and pending.result()
 
 
 def ahead(items: Iterator[Result], idle: Callable[[], None] = lambda: None) -> Iterator[Result]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from regretless._features.columns import Block
 
 _CHUNK_CELLS = 1 << 20  # bounds the memory for conversions, and the wait after Ctrl-C
+_CACHED_CELLS = 1 << 18  # few enough to stay in the cache from one kernel to the next
 
 
 def row_size(block: Block) -> int:
@@ -14,8 +15,13 @@ def row_size(block: Block) -> int:
     return block.dense.shape[1] + len(block.keys) + len(block.columns.pairs) + entries + 8
 
 
-def chunks(block: Block, first: int = 0, last: int | None = None) -> Iterator[slice]:
-    return _stretches(first, len(block) if last is None else last, row_size(block))
+def chunks(block: Block) -> Iterator[slice]:
+    return _stretches(0, len(block), row_size(block))
+
+
+def small_chunks(block: Block, outputs: int, first: int, last: int) -> Iterator[slice]:
+    """For rows that pass through several kernels, and gain three numbers for each output."""
+    return _stretches(first, last, row_size(block) + 3 * outputs, _CACHED_CELLS)
 
 
 def dense_chunks(block: Block) -> Iterator[slice]:
@@ -23,6 +29,6 @@ def dense_chunks(block: Block) -> Iterator[slice]:
     return _stretches(0, len(block), block.columns.width + 8)
 
 
-def _stretches(first: int, last: int, row_cells: int) -> Iterator[slice]:
-    size = max(_CHUNK_CELLS // row_cells, 1)
+def _stretches(first: int, last: int, row_cells: int, cells: int = _CHUNK_CELLS) -> Iterator[slice]:
+    size = max(cells // row_cells, 1)
     return (slice(start, min(start + size, last)) for start in range(first, last, size))

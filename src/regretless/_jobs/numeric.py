@@ -1,9 +1,7 @@
 """Columns that are all numbers, one for each expert or asset."""
 
 import math
-import struct
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +9,10 @@ import numpy as np
 from regretless._features.arrays import positions
 from regretless._features.blocks import to_block
 from regretless._features.columns import require_distinct
+from regretless._features.shortcut import TROUBLE, Shortcut, read_dict
 from regretless._features.values import as_number
 from regretless._ground.errors import InputError, RowError, quoted
+from regretless._ground.jit import bind
 from regretless._ground.layout import by_rows
 from regretless._ground.struct import Floats
 
@@ -48,27 +48,18 @@ class OneRow:
     """A standing row that a plain dict or sequence is copied into. It declines any other."""
 
     def __init__(self, names: tuple[str, ...], low: float, high: float) -> None:
-        self.values = np.zeros((1, len(names)))
-        self._names, self._known, self._low, self._high = names, set(names), low, high
-        self._pack = partial(struct.Struct(f"{len(names)}d").pack_into, self.values.data, 0)
+        shortcut = Shortcut(names)
+        shortcut.low, shortcut.high = low, high
+        self.values, self._names, self._read = shortcut.dense, names, bind(read_dict, shortcut)
 
     def fill(self, row: Any) -> bool:
         """A key that is absent, or None, is a gap."""
-        if type(row) is dict:
-            if not row.keys() <= self._known:
-                size, row = len(row), {str(key): value for key, value in row.items()}
-                if len(row) < size or not row.keys() <= self._known:
-                    return False
-            values = [math.nan if (v := row.get(name)) is None else v for name in self._names]
-        elif type(row) in (list, tuple, np.ndarray):
-            values = row.tolist() if type(row) is np.ndarray else row
-        else:
-            return False
-        low, high = self._low, self._high
         try:
-            self._pack(*values)
-            return not [value for value in values if value < low or value > high]
-        except (struct.error, TypeError, ValueError, OverflowError):
+            if type(row) in (list, tuple, np.ndarray):
+                values = row.tolist() if type(row) is np.ndarray else row
+                row = dict(zip(self._names, values, strict=True))
+            return self._read(row)
+        except TROUBLE:
             return False
 
 

@@ -10,6 +10,7 @@ from regretless._ground.errors import InputError, RowError
 from regretless._ground.struct import Floats, Mask
 
 LARGEST_TARGET = 1e100  # sums of squares stay finite
+_FEW_LABELS = 24
 
 
 class Labelled(NamedTuple):
@@ -52,7 +53,8 @@ def numeric_targets(y: Any, lowest: float) -> Floats:
     if not isinstance(column, np.ndarray) or column.dtype.kind not in "biuf":
         column = [as_number(value, name, row) for row, value in enumerate(column)]
     targets = np.require(column, np.float64, ["C", "A"])
-    for row in np.flatnonzero((np.abs(targets) > LARGEST_TARGET) | (targets < lowest))[:1]:
+    wrong = (targets > LARGEST_TARGET) | (targets < max(lowest, -LARGEST_TARGET))
+    for row in np.flatnonzero(wrong)[:1]:
         problem = f"is below {lowest:g}, which this loss forbids"
         if abs(targets[row]) > LARGEST_TARGET:
             problem = f"is not a finite number within {LARGEST_TARGET:g} of zero"
@@ -85,10 +87,14 @@ def factorise(y: Any) -> Labelled:
         codes = np.array([places.setdefault(label, len(places)) for label in column], np.intp)
         return Labelled(list(places), codes, name)
     # Sorting every label would cost more than learning from it, so first try those at the top.
-    distinct = np.unique(column[:1000])
-    matches = [column == label for label in distinct] if len(distinct) <= 8 else []
-    if matches and sum(map(np.count_nonzero, matches)) == len(column):
-        codes = sum(match.view(np.uint8) * np.uint8(code) for code, match in enumerate(matches))
-    else:
-        distinct, codes = np.unique(column, return_inverse=True)
+    top = np.sort(column[:2000])
+    distinct = top[np.append(True, top[1:] != top[:-1])[: len(top)]]
+    if 0 < len(distinct) <= _FEW_LABELS:
+        matches = [column == label for label in distinct]
+        if sum(map(np.count_nonzero, matches)) == len(column):
+            codes = np.zeros(len(column), np.uint8)
+            for code, match in enumerate(matches[1:], 1):
+                codes += match.view(np.uint8) * np.uint8(code)
+            return Labelled(distinct.tolist(), codes, name)
+    distinct, codes = np.unique(column, return_inverse=True)
     return Labelled(distinct.tolist(), codes, name)

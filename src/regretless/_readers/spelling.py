@@ -1,7 +1,8 @@
 """Which text columns hold numbers, and how those are spelt."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+import numpy as np
 import polars as pl
 
 from regretless._features.numbers import NUMERIC_GAPS, to_numbers, trimmed
@@ -10,6 +11,7 @@ from regretless._readers.table import Kind
 
 _SPACES = " '’\xa0\u202f"  # noqa: RUF001
 _CURRENCY = "$€£¥"
+_CODE = r"^(?:0\d+|\d{16,})$"
 
 
 def _pattern(decimal: str) -> str:
@@ -28,13 +30,24 @@ def _present(column: pl.Series) -> pl.Series:
     return values.filter(~values.str.to_lowercase().is_in(list(NUMERIC_GAPS)))
 
 
+def plainly_numeric(columns: Sequence[pl.Series]) -> list[bool]:
+    """Which text columns are numbers beyond doubt. All are tried at once, as calls are costly."""
+    if not (columns and len(columns[0])):
+        return [False] * len(columns)
+    cells = pl.concat(columns)
+    is_number = cells.cast(pl.Float64, strict=False).is_finite().fill_null(False)
+    is_fine = cells.is_null() | (is_number & ~cells.str.contains(_CODE))
+    fine, numbers = (own.to_numpy().reshape(len(columns), -1) for own in (is_fine, is_number))
+    return np.logical_and(fine.all(axis=1), numbers.any(axis=1)).tolist()
+
+
 def kind_of(column: pl.Series) -> Kind:
     """A mostly numeric column is numeric, so that its stray text is reported and not learnt."""
     plain = is_plain(column)
     values = column.drop_nulls() if plain else _present(column)
     if values.is_empty():
         return "unknown" if trimmed(column).null_count() == len(column) else "text"
-    if values.str.contains(r"^(?:0\d+|\d{16,})$").any() and values.str.contains(r"^\d+$").all():
+    if values.str.contains(_CODE).any() and values.str.contains(r"^\d+$").all():
         return "text"  # codes: as numbers they would lose their zeros or their last digits
     if plain and values.cast(pl.Float64).is_finite().all():
         return "number"
@@ -62,12 +75,15 @@ def _is_number(values: pl.Series) -> pl.Series:
 
 def guess_decimal(columns: Iterable[pl.Series], separator: str) -> str | None:
     """The decimal mark of these numeric columns, or None if nothing shows it."""
-    votes, doubt = dict.fromkeys(_PATTERNS, 0), None
+    votes, doubt, columns = dict.fromkeys(_PATTERNS, 0), None, list(columns)
+    are_plain = bool(columns) and is_plain(pl.concat(columns))
     for column in columns:
         marked = column.filter(column.str.contains("[.,]")).str.strip_chars()
         point, comma = (marked.str.contains(_PATTERNS[decimal]) for decimal in ".,")
         votes["."] += int((point & ~comma).sum())
         votes[","] += int((comma & ~point).sum())
+        if are_plain and votes["."]:  # no comma is left to outvote it
+            break
         # Without semicolons, 1.234 has only one everyday meaning.
         either = marked.filter(point & comma & (marked.str.contains(",") | (separator == ";")))
         if doubt is None and len(either):

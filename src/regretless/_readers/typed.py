@@ -4,7 +4,7 @@ import sys
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 import polars as pl
@@ -52,7 +52,10 @@ class TypedTable(Table):
         return chunk, _cells(chunk._replace(frame=chunk.frame.head(SAMPLE_ROWS)))
 
     def kinds(self, names: Sequence[str]) -> dict[str, Kind]:
-        return {name: _kind_of(self._sample[1][name]) for name in names}
+        columns = {name: self._sample[1][name] for name in names}
+        texts = [column for column in columns.values() if column.dtype == pl.String]
+        plain = {column.name for column in compress(texts, spelling.plainly_numeric(texts))}
+        return {name: "number" if name in plain else _kind_of(own) for name, own in columns.items()}
 
     def expect(self, kinds: Mapping[str, Kind]) -> None:
         super().expect(kinds)

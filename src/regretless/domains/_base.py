@@ -1,6 +1,7 @@
 """What a domain tells the engine."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from regretless._ground.algebra import dot
 from regretless._ground.errors import InputError
-from regretless._ground.jit import kernel
+from regretless._ground.jit import bind, kernel
 from regretless._ground.struct import Floats, Struct
 from regretless._part import Part
 from regretless.domains._quadratic import Quadratic
@@ -45,7 +46,7 @@ class Domain(Part, ABC):
 
     def centre(self, dim: int) -> Floats:
         """The point nearest the origin, where a run starts unless told otherwise."""
-        return self.nearest(np.zeros(dim))
+        return self.projected(np.zeros(dim))
 
     def describe(self) -> str:
         """The set in plain words, to follow "weights"."""
@@ -69,10 +70,9 @@ class Domain(Part, ABC):
         given = np.array(point, float)
         if given.ndim != 1 or not np.isfinite(given).all():
             raise InputError("the point must be a vector of finite numbers")
-        job = _Projection(self, given.copy())
-        _project(job)
         if metric is None:
-            return job.point
+            return self.projected(given)
+        job = _Projection(self, self.projected(given.copy()))
         matrix = np.array(metric, float)
         is_sound = matrix.shape in (given.shape, given.shape * 2) and np.isfinite(matrix).all()
         if not (
@@ -86,12 +86,26 @@ class Domain(Part, ABC):
         _project_scaled(job, 1 / matrix)
         return job.point
 
+    def projected(self, point: Floats) -> Floats:
+        """``nearest``, for a vector that has been checked. It may be overwritten."""
+        _project(_Projection(self, point))
+        return point
+
     def newton_point(self, point: Floats, slope: Floats, matrix: Floats) -> Floats:
         """The minimiser over the set of the quadratic with this slope and Hessian at ``point``."""
-        job, quadratic = _Projection(self, point.copy()), Quadratic(len(point))
-        quadratic.matrix[:], quadratic._slope[:] = matrix, slope
-        _minimise(job, quadratic)
-        return job.point
+        return self.newton_solver(len(point))(point, slope, matrix)
+
+    def newton_solver(self, dim: int) -> Callable[[Floats, Floats, Floats], Floats]:
+        """``newton_point``, with its workspace set up once."""
+        job, quadratic = _Projection(self, np.empty(dim)), Quadratic(dim)
+        minimise = bind(_minimise, job, quadratic)
+
+        def solve(point: Floats, slope: Floats, matrix: Floats) -> Floats:
+            job.point[:], quadratic.matrix[:], quadratic._slope[:] = point, matrix, slope
+            minimise()
+            return job.point.copy()
+
+        return solve
 
     def least_squares(self, matrix: Floats, target: Floats) -> Floats:
         """A point ``u`` that minimises ``|matrix @ u - target|``."""

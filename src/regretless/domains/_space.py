@@ -18,6 +18,9 @@ class Space(Domain):
     separable = True
     widest_quadratic = 1500
 
+    def projected(self, point: Floats) -> Floats:
+        return point
+
     def diameter(self, dim: int) -> float:
         return math.inf
 

@@ -71,3 +71,11 @@ class Softmax(ManyClassLoss, Logistic):
         for k in range(scores.shape[0]):
             total += exp(scores[k, m] - top)
         return log(total) + (top - scores[int(target), m])
+
+    def minorant(self, scores: Floats, m: int, target: float, blur: float, slopes: Floats) -> float:
+        """The tangent. The largest chance is one over the sum, so no exp is needed twice."""
+        self.respond(scores, m, slopes)
+        best, right = self.leader(scores, m, -1), int(target)
+        value = (scores[best, m] - scores[right, m]) - log(slopes[best, m])
+        slopes[right, m] -= 1
+        return value

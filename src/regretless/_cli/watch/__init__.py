@@ -105,7 +105,7 @@ def run(files: Sequence[str], options: ReadOptions, request: Request, outputs: O
 def _labels(plan: Plan, chunk: Chunk) -> Floats | None:
     if not plan.labels:
         return None
-    labels = table_block(chunk.frame[[plan.labels]], None, learning=True).dense.ravel()
+    labels = table_block(chunk.frame[[plan.labels]], None, learning=True).dense[:].ravel()
     check_labels(labels, plan.labels)
     return labels
 

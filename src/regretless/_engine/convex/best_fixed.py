@@ -7,6 +7,7 @@ below. So the bracket is valid after every pass, however the search is going.
 import math
 from abc import ABC, abstractmethod
 from collections import deque
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -94,6 +95,10 @@ class _Search:
         scales = self.objective.scales()
         return scales / scales.mean()
 
+    @cached_property
+    def newton_point(self) -> Callable[[Floats, Floats, Floats], Floats]:
+        return self.domain.newton_solver(self.objective.dim)
+
     def visit(self, point: Floats) -> Pass:
         found, best = self.objective.measure(point, self.blur), self.best
         least = best.least
@@ -102,8 +107,8 @@ class _Search:
             least = max(least, plane.least_loss(self.domain))
         # Values this close differ by rounding, and the later point has the smaller slope.
         if found.value <= best.value + 1e-15 * abs(best.value):
-            best = best._replace(point=point, value=found.value)
-        self.best = best._replace(least=least, passes=best.passes + 1)
+            best = Bracket(point, found.value, least, best.passes)
+        self.best = Bracket(best.point, best.value, least, best.passes + 1)
         return found
 
     def is_done(self) -> bool:
@@ -162,7 +167,7 @@ class _Search:
 
     def aim(self, point: Floats, here: Pass) -> Floats:
         size = self.domain.diameter(len(point)) if self.domain.bounded else 1.0
-        steepness = float(np.linalg.norm(here.slope)) / (size or 1.0) + 1e-200
+        steepness = math.sqrt(here.slope @ here.slope) / (size or 1.0) + 1e-200
         if self.hessian is None:
             stiffness = max(self.stiffness or steepness, 1e-6 * steepness) * self.scales
             metric = self.scales if self.domain.projects_scaled else None
@@ -170,8 +175,9 @@ class _Search:
         # Duplicated columns and flat losses leave the Hessian singular.
         diagonal = self.hessian.diagonal()
         floor = 1e-6 * steepness if self.domain.bounded else 1e-12 * steepness * (diagonal == 0)
-        definite = self.hessian + np.diag(1e-12 * diagonal + floor)
-        return self.domain.newton_point(point, here.slope, definite)
+        definite = self.hessian.copy()
+        definite.flat[:: len(point) + 1] += 1e-12 * diagonal + floor
+        return self.newton_point(point, here.slope, definite)
 
     def follow(self, point: Floats, here: Pass, move: Floats, gain: float) -> tuple[Floats, Pass]:
         """Step along ``move``, backing off until the step has not overshot by much."""
@@ -201,4 +207,6 @@ class _Search:
         expected, self.age = self.hessian @ step, self.age + 1
         seen, said = float(change @ step), float(expected @ step)
         if 0.1 * said < seen < 10 * said:  # otherwise it is rounding, or the Hessian is far out
-            self.hessian += np.outer(change / seen, change) - np.outer(expected / said, expected)
+            self.hessian += (change / seen)[:, None] * change - (expected / said)[
+                :, None
+            ] * expected

@@ -44,7 +44,7 @@ class Sums(NamedTuple):
         linear = self.played + domain.support(-self.gradients)
         if self.convexity <= 0:
             return linear
-        best = domain.nearest((self.pulls - self.gradients) / self.convexity)
+        best = domain.projected((self.pulls - self.gradients) / self.convexity)
         bowl = float(self.convexity * (best @ best) - 2 * (self.pulls @ best) + self.squares)
         return min(linear, float(self.played - self.gradients @ best - max(bowl, 0.0) / 2))
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from regretless._engine.convex.best_fixed import Objective, Pass
-from regretless._engine.convex.linear import Features, LinearObjective, Stretch
+from regretless._engine.convex.linear import LinearObjective, Stretch
 from regretless._engine.convex.rounds import Rounds
+from regretless._engine.convex.walker import Features
 from regretless._ground.struct import Floats
 from regretless._rows import Rows
 from regretless.losses import Loss

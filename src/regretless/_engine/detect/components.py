@@ -92,10 +92,11 @@ class Components(Struct):
             self.fill_gaps(coordinates)
 
     @rare
+    @sums_in_any_order
     def fill_gaps(self, coordinates: Coordinates) -> None:
         """Move each gap to where the Gaussian expects it, so that it breaks no correlation."""
         point, along, axes = coordinates._point, self.axes._out, self.axes.weights
-        for _ in range(_SWEEPS):
+        for _ in range(_SWEEPS if coordinates._gap_count > 1 else 1):
             for gap in range(coordinates._gap_count):
                 j = coordinates._gaps[gap]
                 slope = self.rest[GAUSSIAN] * (point[j] - self.mean[j])

@@ -1,7 +1,5 @@
 """One stream's whole state, and the loop that watches it."""
 
-import math
-
 import numpy as np
 
 from regretless._engine.detect.incidents import ACCEPTED, HEAD, STATUS, Incidents
@@ -9,6 +7,7 @@ from regretless._engine.detect.lens import Lens
 from regretless._engine.detect.memory import Memory
 from regretless._engine.detect.normality import Normality
 from regretless._engine.detect.ranks import Ranks
+from regretless._engine.detect.vigil import Vigil
 from regretless._ground.jit import kernel
 from regretless._ground.struct import Floats, Integers, Struct
 from regretless._rows import Rows
@@ -24,6 +23,7 @@ class Monitor(Struct):
     lens: Lens
     normality: Normality
     memory: Memory
+    vigil: Vigil
     ranks: Ranks
     incidents: Incidents
     rows: int
@@ -60,25 +60,23 @@ class Shift(Struct):
         self.logged += 1
 
 
-DONE, NEWS, REFIT, ACCEPT, INFINITE = range(5)
+DONE, NEWS, REFIT, ACCEPT = range(4)
 
 
 @kernel
 def watch(monitor: Monitor, shift: Shift) -> int:
     """Go on from row ``shift.done`` until the end, or until there is work for Python.
 
-    A shift of one row starts again, and is checked for infinities, so that dicts can reuse it.
+    A shift of one row starts again, so that dicts can reuse it.
     """
     lens, incidents, memory, ranks = monitor.lens, monitor.incidents, monitor.memory, monitor.ranks
     shift.logged = 0
     if len(shift.scores) == 1:
         shift.done = 0
-        for j in range(shift.rows.dense.shape[1]):
-            if math.isinf(shift.rows.dense[0, j]):
-                return INFINITE
     for i in range(shift.done, len(shift.scores)):
         time = lens.read(shift.rows, i, shift.times[i])
-        score = lens.final_score(monitor.normality.score(lens._row, 0))
+        pooled = monitor.normality.score(lens._row, 0)
+        score = lens.final_score(pooled)
         place, rate = ranks.bin(score), lens._rate
         p = ranks.p_value(place)
         shift.scores[i], shift.p_values[i], shift.done = score, p, i + 1
@@ -91,6 +89,7 @@ def watch(monitor: Monitor, shift: Shift) -> int:
             if monitor.rows >= UNRANKED:
                 ranks.add(place, max(_LEAST_HORIZON, 20 / rate))
             memory.offer(lens._row)
+            monitor.vigil.add(pooled)
         monitor.rows, monitor.rate = monitor.rows + 1, rate
         if is_odd and incidents.follow(score, p, rate, shift.numbers[i], time):
             for j in range(lens._row.shape[1]):

@@ -90,10 +90,14 @@ class Normality(Struct):
             points[gaps[:, j], j] = random.choice(points[~gaps[:, j], j], gaps[:, j].sum())
         self.components.fit(spectrum_of(points, shrinkage, self._blur), self._leading or None)
         # Stochastic EM. Gaps filled without noise would shrink their column's variance.
-        for _ in range(_FILLINGS if (gaps := gaps & ~gaps.all(axis=0)).any() else 0):
-            points = self.measure(normal, points=True)[2]
-            spreads = self.components.diagonal[GAUSSIAN] ** -0.5
-            points[gaps] += random.normal(size=gaps.sum()) * spreads[gaps.nonzero()[1]]
+        rows, columns = (gaps & ~gaps.all(axis=0)).nonzero()
+        # Each round cuts the error by about the share of a column that is missing.
+        is_little = np.bincount(columns).max(initial=0) < len(points) / 10
+        for _ in range(0 if not len(rows) else 1 if is_little else _FILLINGS):
+            chosen, places = np.unique(rows, return_inverse=True)
+            filled = self.measure(normal[chosen], points=True)[2][places, columns]
+            spreads = self.components.diagonal[GAUSSIAN, columns] ** -0.5
+            points[rows, columns] = filled + random.normal(size=len(rows)) * spreads
             self.components.fit(spectrum_of(points, shrinkage, self._blur), self._leading or None)
         if self._members[KMEANS]:
             self.centres.fit(points, random)

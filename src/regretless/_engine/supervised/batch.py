@@ -39,20 +39,15 @@ class Batch(Struct):
     ends: Floats
     level: int
 
-    def __init__(
-        self, rows: Rows, targets: Floats, outputs: int, spent: "Batch | None" = None
-    ) -> None:
-        """``spent`` gives up its memory if that fits: fresh pages cost as much as a narrow row."""
+    def __init__(self, rows: Rows, targets: Floats, outputs: int) -> None:
         if len(rows) != len(targets):
             raise ValueError("rows and targets differ in length")
         self.weights, self.ends = NO_WEIGHTS, NO_WEIGHTS
         self.steps, self.issued = _NO_STEPS, _NOTHING_ISSUED
         self.rows, self.targets, self.order = rows, targets, _in_order(len(rows))
-        if spent and spent.scores.shape == (outputs, len(rows)):
-            results = [spent.scores, spent.predictions, spent.steady_scores]
-        else:
-            results = list(np.empty((3, outputs, len(rows))))
-        self.scores, self.predictions, self.steady_scores = results
+        shape, self.longest_tail = (outputs, len(rows)), rows.longest_tail()
+        self.scores, self.predictions = np.empty(shape), np.empty(shape)
+        self.steady_scores = np.empty(shape)
 
     def weight(self, i: int) -> float:
         return self.weights[i, 0] if len(self.weights) else 1.0

@@ -4,7 +4,7 @@ import numpy as np
 
 from regretless._engine.supervised.growth import Slotted
 from regretless._ground import lanes
-from regretless._ground.jit import rare, sums_in_any_order
+from regretless._ground.jit import rare
 from regretless._ground.struct import Floats, Integers
 from regretless._rows import Rows
 
@@ -43,11 +43,11 @@ class Gram(Slotted):
         self._count = count
         return count == len(rows.span(i))
 
-    @sums_in_any_order
     def dot(self, weights: Floats, k: int) -> float:
-        row, places, values, total = self._row, self._places, self._values, 0.0
-        for j in range(self._head):
-            total += weights[k, j] * row[j]
+        places, values, sums = self._places, self._values, lanes.zeros_like(weights)
+        for j in range(1, self._head, lanes.WIDTH):
+            sums += lanes.load_some(weights, (k, j), self._head - j) * lanes.load(self._row, (j,))
+        total = weights[k, 0] + lanes.total(sums)
         for e in range(self._count):
             total += weights[k, places[e]] * values[e]
         return total
@@ -56,17 +56,26 @@ class Gram(Slotted):
     def add(self, k: int, weight: float, pull: float) -> None:
         matrix, moment, row, head = self.matrix, self.moment, self._row, self._head
         places, values = self._places, self._values
-        for entry in range(head + self._count):
+        blocked = head - head % lanes.WIDTH
+        for a in range(0, blocked, lanes.WIDTH):  # four rows at once, to spare loops and loads
+            own = lanes.load(row, (a,))
+            lanes.store(moment, (k, a), lanes.load(moment, (k, a)) + pull * own)
+            for j in range(0, a + 1, lanes.WIDTH):
+                scaled = weight * lanes.load(row, (j,))
+                for lane in range(lanes.WIDTH):
+                    at = (k, a + lane, j)
+                    lanes.store(matrix, at, lanes.load(matrix, at) + scaled * lanes.pick(own, lane))
+        for entry in range(blocked, head + self._count):
             e = entry - head
             place, value = (entry, row[entry]) if e < 0 else (places[e], values[e])
             moment[k, place] += pull * value
-            scaled = weight * value
-            for j in range(0, min(entry + 1, head), lanes.WIDTH):
+            factor = weight * value
+            for j in range(0, head, lanes.WIDTH):
                 at = (k, place, j)
-                lanes.store(matrix, at, lanes.load(matrix, at) + lanes.load(row, (j,)) * scaled)
+                lanes.store(matrix, at, lanes.load(matrix, at) + lanes.load(row, (j,)) * factor)
             for other in range(e + 1):
                 high, low = max(place, places[other]), min(place, places[other])
-                matrix[k, high, low] += scaled * values[other]
+                matrix[k, high, low] += factor * values[other]
 
     def include(self, k: int, matrix: Floats, moment: Floats) -> None:
         """Add other rows' sums, over the first features."""

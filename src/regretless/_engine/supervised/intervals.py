@@ -9,8 +9,9 @@ from regretless._engine.quantile import Quantiles
 from regretless._engine.scaler import Scaler
 from regretless._engine.supervised.batch import FIRST_ERROR, ISSUE, LEARN, Batch
 from regretless._engine.supervised.sampling import sample_weight
+from regretless._ground import lanes
 from regretless._ground.errors import InputError
-from regretless._ground.jit import helper, kernel, sums_in_any_order
+from regretless._ground.jit import helper, kernel
 from regretless._ground.maths import exp
 from regretless._ground.struct import Floats, Singles, Struct
 from regretless._rows import Rows, Shape
@@ -57,15 +58,20 @@ class Intervals(Struct):
             total += self.tail[rows.slots[e], _WEIGHT + model] * _bounded(rows.values[e])
         return self.level[model] * exp(min(max(total, -20.0), 20.0))
 
-    @sums_in_any_order
     def dense_part(self, table: Floats, i: int, model: int) -> float:
-        total = 0.0
-        for j in range(self.dense.shape[1]):
-            total += self.dense[_WEIGHT + model, j] * self.scaler.standardised(j, table[i, j])
-        return total
+        scaler, columns, sums = self.scaler, self.dense.shape[1], lanes.zeros_like(self.level)
+        for j in range(0, columns, lanes.WIDTH):
+            weights = lanes.like(
+                lanes.load_some(self.dense, (_WEIGHT + model, j), columns - j), table
+            )
+            sums += weights * scaler.four(scaler.gain, j) * scaler.believed(table, i, j)[0]
+        return lanes.total(sums)
 
     def learn(self, rows: Rows, i: int, model: int, error: float, issued: float) -> None:
-        """``issued`` is the size that was expected when the row was predicted, or 0 for now."""
+        """From the row that the scaler has just read.
+
+        ``issued`` is the size that was expected when the row was predicted, or 0 for now.
+        """
         if self.level[model] == 0:
             self.level[model] = error
             return
@@ -83,10 +89,12 @@ class Intervals(Struct):
         if abs(self.streak[model]) >= 3:
             self.level[model] *= 3.0**side
             return
+        if not sample_weight(self.rows, 4096, 16):
+            return
         dense, tail, weight, squares = self.dense, self.tail, _WEIGHT + model, _SQUARES + model
         step = _STEP / math.sqrt(max(dense.shape[1] + len(rows.span(i)), 1))
         for j in range(dense.shape[1]):
-            nudge = push * self.scaler.standardised(j, rows.dense[i, j])
+            nudge = push * self.scaler._deviations[j] * self.scaler.gain[j]
             dense[squares, j] += nudge * nudge
             dense[weight, j] += step * _adapted(nudge, dense[squares, j])
         for e in rows.span(i):
@@ -143,14 +151,15 @@ def calibrate(intervals: Intervals, batch: Batch) -> None:
             ends = intervals.ends(batch.predictions[0, i], quantile, size, batch.exposure(i))
             batch.ends[i, 0], batch.ends[i, 1] = ends
         if share > 0 and intervals.rows:  # the first prediction had nothing to go by
+            intervals.scaler.read(rows.dense, i)
             units = math.sqrt(batch.exposure(i))
             steady = intervals._loss.predict(batch.steady_scores[0, i])
             for model in range(2):
                 prediction = batch.predictions[0, i] if model == LIVE else steady
                 issued = batch.issued[0, FIRST_ERROR + model, i] if step == LEARN else 0.0
                 intervals.learn(rows, i, model, units * abs(prediction - batch.targets[i]), issued)
-        if share > 0:
-            intervals.scaler.absorb(rows.dense, i, share)
+        if share > 0 and (intervals.scaler._unusual or sample_weight(intervals.rows, 1024, 64)):
+            intervals.scaler.absorb(rows.dense, i, sample_weight(intervals.rows, 1024, 64))
         intervals.rows += teaches
 
 

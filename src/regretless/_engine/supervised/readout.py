@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from regretless._engine.supervised.learner import Learner
-from regretless._ground.jit import kernel, sums_in_any_order
+from regretless._ground import lanes
+from regretless._ground.jit import kernel
 from regretless._ground.struct import Floats, Integers, Struct
 from regretless._rows import Rows
 from regretless.losses import Loss
 
 _ALWAYS_WHOLE = 256  # slots
+_TILE = 32  # rows
 _NONE, _NO_OFFSETS = np.empty(0), np.empty((0, 0))
 
 
@@ -41,8 +43,8 @@ class Readout(Struct):
         """
         own = self.learner.group_shares(rows)
         offsets = _NO_OFFSETS if own is None else np.ascontiguousarray(own.sum(axis=1))
-        column = np.empty((len(self.at_centre), 1))  # not the model's, so threads can share that
-        _apply(*self._covering(rows), offsets, out, raw, targets, column)
+        tile = np.zeros((len(self.at_centre), _TILE))  # not the model's, so threads can share that
+        _apply(*self._covering(rows), offsets, out, raw, targets, tile)
 
     def split(
         self, rows: Rows, outputs: Integers, owners: Integers, typical: Floats, shares: Floats
@@ -70,46 +72,55 @@ class Readout(Struct):
         deviation = table[i, j] - self.centre[j]
         return 0.0 if math.isnan(deviation) else deviation
 
-    @sums_in_any_order
-    def score(self, rows: Rows, i: int, column: Floats) -> None:
-        outputs = self.loss.outputs(column)
+    def score(self, rows: Rows, i: int, tile: Floats, t: int) -> None:
+        """Put row ``i``'s scores in column ``t``."""
+        outputs, columns = self.loss.outputs(tile), len(self.centre)
         if outputs == 1:  # the sum then stays in a register
-            score = self.at_centre[0]
-            for j in range(len(self.centre)):
-                score += self.dense[j] * self.deviation(rows.dense, i, j)
+            sums = lanes.zeros_like(tile)
+            for j in range(0, columns, lanes.WIDTH):
+                values = lanes.load_in_turn(rows.dense, i, j, columns)
+                deviations = values - lanes.load_some(self.centre, (j,), columns - j)
+                present = lanes.choose(deviations, -math.inf, deviations, 0.0)
+                sums += present * lanes.load_some(self.dense, (j,), columns - j)
+            score = self.at_centre[0] + lanes.total(sums)
             for e in rows.span(i):
                 score += self.tail[rows.slots[e], 0] * rows.values[e]
-            column[0, 0] = score
+            tile[0, np.uint64(t)] = score
             return
-        for k in range(outputs):
-            column[k, 0] = self.at_centre[k]
-        for j in range(len(self.centre)):
-            deviation = self.deviation(rows.dense, i, j)
-            for k in range(outputs):
-                column[k, 0] += self.dense[j * outputs + k] * deviation
-        for e in rows.span(i):
-            slot, value = rows.slots[e], rows.values[e]
-            for k in range(outputs):
-                column[k, 0] += self.tail[slot, k] * value
+        for k in range(0, outputs, lanes.WIDTH):
+            sums = lanes.load_some(self.at_centre, (k,), outputs - k)
+            for j in range(columns):
+                weights = lanes.load_some(self.dense, (j * outputs + k,), outputs - k)
+                sums += weights * self.deviation(rows.dense, i, j)
+            for e in rows.span(i):
+                sums += lanes.load_some(self.tail, (rows.slots[e], k), outputs - k) * rows.values[e]
+            for lane in range(min(lanes.WIDTH, outputs - k)):
+                tile[np.uint64(k + lane), np.uint64(t)] = lanes.pick(sums, lane)
 
 
 @kernel
 def _apply(
     model: Readout, rows: Rows, offsets: Floats, out: Floats, raw: bool, targets: Floats,
-    column: Floats,
+    tile: Floats,
 ) -> None:  # fmt: skip
-    outputs = model.loss.outputs(column)
-    for i in range(len(out)):
-        model.score(rows, i, column)
-        for k in range(outputs if len(offsets) else 0):
-            column[k, 0] += offsets[i, k]
-        if len(targets):
-            targets[i] = model.loss.total(column, 0, targets[i])
-        if not raw:
-            model.loss.respond(column, 0, column)
-        out[i, 0], first = 1 - column[0, 0], out.shape[1] - outputs
-        for k in range(outputs):
-            out[i, np.uint64(first + k)] = column[k, 0]
+    """A tile of rows at a time, so that the processor can work on several rows at once."""
+    outputs = model.loss.outputs(tile)
+    for top in range(0, len(out), _TILE):
+        count = min(_TILE, len(out) - top)
+        for t in range(count):
+            model.score(rows, top + t, tile, t)
+        for t in range(count if len(offsets) else 0):
+            for k in range(outputs):
+                tile[k, t] += offsets[top + t, k]
+        for t in range(count if len(targets) else 0):
+            targets[top + t] = model.loss.total(tile, t, targets[top + t])
+        for first in range(0, 0 if raw else count, lanes.WIDTH):
+            model.loss.respond_four(tile, first, tile)
+        for t in range(count):
+            i, extra = np.uint64(top + t), out.shape[1] - outputs
+            out[i, 0] = 1 - tile[0, t]
+            for k in range(outputs):
+                out[i, np.uint64(extra + k)] = tile[k, t]
 
 
 @kernel

@@ -14,6 +14,11 @@ def sample_weight(row: int, settled: int, most: int) -> float:
     stride = most
     while stride > 1 and row < settled * (stride >> 1):
         stride >>= 1
-    scrambled = row * 0x5851F42D4C957F2D
-    scrambled = (scrambled ^ (scrambled >> 29)) * 0x2545F4914F6CDD1D
-    return float(stride) if (scrambled >> 40) & (stride - 1) == 0 else 0.0
+    return float(stride) if scrambled(row) & (stride - 1) == 0 else 0.0
+
+
+@helper
+def scrambled(row: int) -> int:
+    """24 bits that look random."""
+    word = row * 0x5851F42D4C957F2D
+    return ((word ^ (word >> 29)) * 0x2545F4914F6CDD1D >> 40) & 0xFFFFFF

@@ -48,6 +48,15 @@ def external_type(declaration: Callable[..., Any]) -> Any:
 class _Library(codegen.JITCodeLibrary):
     """LLVM code that is only ever linked into a kernel, and optimised there."""
 
+    def add_ir_module(self, module: Any) -> None:
+        """Integers wrap around, as hashes need. Numba would let LLVM assume that none overflows."""
+        for block in (block for function in module.functions for block in function.blocks):
+            for step in block.instructions:
+                if "nsw" in step.flags:
+                    step.flags.remove("nsw")
+                    step._clear_string_cache()
+        super().add_ir_module(module)
+
     def _optimize_final_module(self) -> None:
         pass
 

@@ -39,7 +39,11 @@ def compile_kernel(
     for own in (*module.functions, *module.global_variables) if stands_alone else ():
         if own.name.startswith(("numba_", "numba.dynamic", "NRT_")):
             raise TypeError(f"{function.__name__} would need {own.name} from Numba to run")
-    return generator._tm.emit_object(module)
+    # Numba's large code model would spend an instruction on the address of every constant.
+    machine = llvm.Target.from_triple(module.triple).create_target_machine(
+        *generator.magic_tuple()[1:], opt=3, reloc="pic", codemodel="small", jit=True
+    )
+    return machine.emit_object(module)
 
 
 def _type_of(kind: Any) -> Any:
@@ -90,6 +94,8 @@ def _entry(
         fail_if(status.is_error, lambda: api.err_set_string("PyExc_IndexError", "out of bounds"))
     else:
         fail_if(status.is_error, lambda: context.call_conv.raise_error(builder, api, status))
+    if Any in kinds:
+        fail_if(cgutils.is_not_null(builder, api.err_occurred()), lambda: None)
     builder.ret(api.from_native_value(signature.return_type, result))
     return module
 

@@ -9,7 +9,7 @@ from numba.core import cgutils
 from numba.cpython.unsafe.numbers import trailing_zeros as trailing_zeros
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from regretless._ground.compiler.spans import element, tagged
+from regretless._ground.compiler.spans import element, field_of, tagged
 from regretless._ground.lanes import WIDTH
 
 _INDEX = ir.IntType(32)
@@ -38,16 +38,26 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) ->
     return vector
 
 
+def _all_spread(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    pairs = zip(values, signature.args, strict=True)
+    return [_spread(context, builder, *pair, _first_lanes(*signature.args)) for pair in pairs]
+
+
+def _first_lanes(*given: Any) -> Any:
+    return next((own for own in given if isinstance(own, Lanes)), None)
+
+
+def _call(builder: Any, name: str, returned: Any, *values: Any) -> Any:
+    kind = ir.FunctionType(returned, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+
 def _define(operations: tuple[Any, ...], instruction: str) -> None:
     def typer(_context: Any) -> Any:
-        return lambda left, right: next((x for x in (left, right) if isinstance(x, Lanes)), None)
+        return lambda left, right: _first_lanes(left, right)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        left, right = (
-            _spread(context, builder, value, given, signature.return_type)
-            for value, given in zip(values, signature.args, strict=True)
-        )
-        return getattr(builder, instruction)(left, right)
+        return getattr(builder, instruction)(*_all_spread(context, builder, signature, values))
 
     for operation in operations:
         type_callable(operation)(typer)
@@ -66,9 +76,23 @@ def load(_typing: Any, array: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = context.get_value_type(signature.return_type).as_pointer()
         address = builder.bitcast(element(context, builder, signature, values), pointer)
-        return tagged(builder, builder.load(address, align=4), array.field)
+        return tagged(builder, builder.load(address, align=4), field_of(array))
 
     return Lanes(array.dtype)(array, index), lower
+
+
+@intrinsic
+def load_some(_typing: Any, array: Any, index: Any, count: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = context.get_value_type(signature.return_type)
+        address = builder.bitcast(element(context, builder, signature, values), vector.as_pointer())
+        counts = _spread(context, builder, values[2], types.int64, Lanes(types.int64))
+        mask = builder.icmp_signed(">", counts, counts.type(list(range(WIDTH))))
+        name = f"llvm.masked.load.v{WIDTH}f{array.dtype.bitwidth}.p0"
+        loaded = _call(builder, name, vector, address, _INDEX(4), mask, vector(None))
+        return tagged(builder, loaded, field_of(array))
+
+    return Lanes(array.dtype)(array, index, types.int64), lower
 
 
 @intrinsic
@@ -76,7 +100,7 @@ def store(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = element(context, builder, signature, values)
         address = builder.bitcast(address, values[2].type.as_pointer())
-        tagged(builder, builder.store(values[2], address, align=4), array.field)
+        tagged(builder, builder.store(values[2], address, align=4), field_of(array))
 
     return (types.void(array, index, lanes), lower) if lanes == Lanes(array.dtype) else None
 
@@ -90,11 +114,70 @@ def zeros_like(_typing: Any, array: Any) -> Any:
 
 
 @intrinsic
-def larger(_typing: Any, left: Any, right: Any) -> Any:
-    def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *values), *values)
+def choose(_typing: Any, left: Any, right: Any, if_greater: Any, otherwise: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        a, b, *choices = _all_spread(context, builder, signature, values)
+        return builder.select(builder.fcmp_ordered(">", a, b), *choices)
 
-    return left(left, right), lower
+    given = left, right, if_greater, otherwise
+    return _first_lanes(*given)(*given), lower
+
+
+@intrinsic
+def bits(_typing: Any, left: Any, right: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        both = _all_spread(context, builder, signature, values)
+        marks = builder.bitcast(builder.fcmp_ordered(">", *both), ir.IntType(WIDTH))
+        return builder.zext(marks, ir.IntType(64))
+
+    return types.int64(left, right), lower
+
+
+@intrinsic
+def with_sign(_typing: Any, sizes: Any, signs: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        both = _all_spread(context, builder, signature, values)
+        name = f"llvm.copysign.v{WIDTH}f{signature.return_type.dtype.bitwidth}"
+        return _call(builder, name, both[0].type, *both)
+
+    return _first_lanes(sizes, signs)(sizes, signs), lower
+
+
+@intrinsic
+def total(_typing: Any, lanes: Any) -> Any:
+    def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        sums = values[0]
+        for order in ([2, 3, 0, 1], [1, 0, 3, 2]):
+            turned = builder.shuffle_vector(sums, sums, ir.VectorType(_INDEX, WIDTH)(order))
+            sums = builder.fadd(sums, turned)
+        return builder.extract_element(sums, _INDEX(0))
+
+    return lanes.dtype(lanes), lower
+
+
+@intrinsic
+def pick(_typing: Any, lanes: Any, lane: Any) -> Any:
+    def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.extract_element(*values)
+
+    return lanes.dtype(lanes, types.int64), lower
+
+
+@intrinsic
+def with_first(_typing: Any, lanes: Any, number: Any) -> Any:
+    def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.insert_element(*values, _INDEX(0))
+
+    return lanes(lanes, lanes.dtype), lower
+
+
+@intrinsic
+def like(_typing: Any, lanes: Any, array: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        convert = builder.fpext if array.dtype == types.float64 else builder.fptrunc
+        return convert(values[0], context.get_value_type(signature.return_type))
+
+    return Lanes(array.dtype)(lanes, array), lower
 
 
 @intrinsic
@@ -113,11 +196,9 @@ def rough_inverse_root(_typing: Any, lanes: Any) -> Any:
 def prefetch(_typing: Any, array: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = element(context, builder, signature, values, check=False)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for_reading, keep_close, is_data = _INDEX(0), _INDEX(3), _INDEX(1)
         pointer = builder.bitcast(address, cgutils.voidptr_t)
-        builder.call(function, [pointer, for_reading, keep_close, is_data])
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, for_reading, keep_close, is_data)
 
     return types.void(array, index), lower
 

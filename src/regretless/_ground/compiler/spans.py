@@ -26,8 +26,15 @@ class Span(types.Array):
 register_model(Span)(models.ArrayModel)
 
 
-def tagged(builder: Any, access: Any, field: str) -> Any:
+def field_of(array: Any) -> str | None:
+    """None for a kernel's own argument, which may overlap anything."""
+    return array.field if isinstance(array, Span) else None
+
+
+def tagged(builder: Any, access: Any, field: str | None) -> Any:
     """Mark a load or store as belonging to one field."""
+    if field is None:
+        return access
     module, zero = builder.module, ir.IntType(64)(0)
     kind = module.add_metadata([field, module.add_metadata(["regretless"]), zero])
     access.set_metadata("tbaa", module.add_metadata([kind, kind, zero]))
@@ -41,7 +48,7 @@ def element(context: Any, builder: Any, signature: Any, values: Any, check: bool
     if isinstance(index_kind, types.BaseTuple):
         pairs = list(zip(cgutils.unpack_tuple(builder, values[1]), index_kind, strict=True))
     if len(pairs) != kind.ndim:
-        raise TypeError(f"kernels index {kind.field} by one integer for each axis")
+        raise TypeError(f"kernels index {kind} by one integer for each axis")
     index = [context.cast(builder, value, given, types.intp) for value, given in pairs]
     array = context.make_array(kind)(context, builder, values[0])
     check = check and context.enable_boundscheck

@@ -1,5 +1,6 @@
 """Reaching a tolerance by the hindsight solver's search: few steps, on a smooth problem."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -8,7 +9,8 @@ import numpy as np
 
 from regretless import losses
 from regretless._engine.convex.best_fixed import Objective, Pass, bracket
-from regretless._engine.convex.linear import Features, LinearObjective, Stretch
+from regretless._engine.convex.linear import LinearObjective, Stretch
+from regretless._engine.convex.walker import Features
 from regretless._features.arrays import matrix_block
 from regretless._features.columns import Columns
 from regretless._ground.errors import InputError
@@ -19,6 +21,7 @@ from regretless._jobs.convex.tally import Tally
 from regretless._rows import Rows
 
 MOST_STEPS = 100
+_STRIDE, _SAMPLE_ROWS = 17, 2000  # a prime, so that few cycles in the rows line up with it
 
 
 class _Tallied(Objective):
@@ -31,7 +34,7 @@ class _Tallied(Objective):
 
     def measure(self, point: Floats, blur: float) -> Pass:
         value, gradient = self.function(point)
-        if np.isfinite(value + gradient @ gradient):
+        if math.isfinite(value + gradient @ gradient):
             self.tally.offer(point, value, gradient, self.strong_convexity)
             self.tally.searched += 1
             self.tally.note()
@@ -72,12 +75,21 @@ def search_loss(tally: Tally, loss: Any, data: Any, l2: float) -> None:
 
     objective = _Tallied(tally, mean)
     objective.linear, objective.strong_convexity = linear, max(l2, objective.strong_convexity)
-    _search(objective)
+    if len(rows) < _STRIDE * (_SAMPLE_ROWS + 10 * dim):
+        _search(objective)
+        return
+    chosen = np.arange(0, len(rows), _STRIDE)
+    sample = Stretch(rows.take(chosen), stretch.targets[chosen], stretch.weights)
+    _search(objective, LinearObjective(lambda: [sample], features, len(chosen), linear.loss, l2))
 
 
-def _search(objective: _Tallied) -> None:
-    tally, learner = objective.tally, objective.tally.learner
-    if tally.tolerance is not None and (learner.domain.bounded or objective.strong_convexity):
+def _search(objective: _Tallied, rehearsal: Objective | None = None) -> None:
+    """A ``rehearsal`` on a sample of the rows takes the first, long steps at little cost."""
+    tolerance, learner = objective.tally.tolerance, objective.tally.learner
+    if tolerance is not None and (learner.domain.bounded or objective.strong_convexity):
+        start = learner.play()
         # A long trial step may leave where the function is finite. Descent's steps are shorter.
         with suppress(InputError):
-            bracket(objective, learner.domain, tally.tolerance, MOST_STEPS, learner.play())
+            if rehearsal:
+                start = bracket(rehearsal, learner.domain, tolerance / 4, _STRIDE, start).point
+            bracket(objective, learner.domain, tolerance, MOST_STEPS, start)

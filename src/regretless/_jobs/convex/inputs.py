@@ -58,6 +58,9 @@ def checked_targets(loss: losses.Loss, given: Any, rows: int) -> Floats:
     if not loss.classifies:
         refuse_rows(np.isnan(targets), "y", targets, "the target must be a number, not {}")
         return targets
-    wrong = (np.abs(targets) != 1) & (targets != 0)
+    is_positive, is_negative = targets == 1, targets == -1
+    if (is_positive | is_negative).all():
+        return targets
+    wrong = ~(is_positive | is_negative) & (targets != 0)
     refuse_rows(wrong, "y", targets, "the target must be -1 or +1 (or 0 or 1), not {}")
-    return np.where(targets > 0, 1.0, -1.0)
+    return 2.0 * is_positive - 1

@@ -10,7 +10,7 @@ import numpy as np
 from regretless._engine.detect.incidents import HEAD
 from regretless._engine.detect.loop import ACCEPT, REFIT, Monitor, Shift, watch
 from regretless._engine.detect.series import Series
-from regretless._features.columns import Columns
+from regretless._features.columns import NO_COLUMNS, Columns
 from regretless._features.encoder import Encoder
 from regretless._features.vocabulary import NAMED
 from regretless._ground.errors import InputError, quoted
@@ -47,7 +47,7 @@ class Detection(EstimatorJob):
 
     @property
     def columns(self) -> Columns:
-        return self.encoder.columns or Columns("table")
+        return self.encoder.columns or NO_COLUMNS
 
     def prepare(self, data: Any, learning: bool = True) -> Intake:
         """Check ``X``, changing nothing."""
@@ -110,11 +110,11 @@ class Detection(EstimatorJob):
         elif outcome == ACCEPT:
             monitor.memory.replace(monitor.memory.aside[: monitor.memory.set_aside])
         if outcome in (ACCEPT, REFIT):
-            self.refit(monitor)
+            self.refit(monitor, is_routine=outcome == REFIT)
         return news
 
-    def refit(self, monitor: Monitor, soon: bool = False) -> None:
-        if len(held := monitor.memory.held()):
+    def refit(self, monitor: Monitor, soon: bool = False, is_routine: bool = False) -> None:
+        if monitor.vigil.end_stretch(is_routine) and len(held := monitor.memory.held()):
             random = np.random.default_rng([self.settings.seed, monitor.rows])
             monitor.normality.fit(held, self.settings.trim, random)
         monitor.memory.schedule(soon)
@@ -131,7 +131,7 @@ class Detection(EstimatorJob):
     def knows(self, codes: Slots) -> bool:
         """Whether learning these codes would add no name."""
         is_full = len(self.encoder.features) == NAMED
-        return is_full or all(float(code) in self.names() for code in codes if code)
+        return is_full or self.names().keys() >= set(codes.tolist()) - {0}
 
     def blamed(self, monitor: Monitor, details: Floats) -> Blamed:
         return Blamed(monitor.normality, details, self.settings, self.columns, self.names())

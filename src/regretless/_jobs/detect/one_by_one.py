@@ -1,41 +1,34 @@
 """A detector fed one dict at a time."""
 
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from regretless._engine.detect.loop import INFINITE, NEWS, Shift, watch
+from regretless._engine.detect.loop import NEWS, Shift, watch
 from regretless._features.dicts import Row, require_dict
-from regretless._features.hashing import column_key
-from regretless._features.shortcut import Shortcut
-from regretless._features.values import Remembered, as_text, key_of
+from regretless._features.shortcut import TROUBLE, Shortcut, read_dict
+from regretless._features.values import as_text
 from regretless._ground.jit import bind
 from regretless._jobs.detect.findings import Verdict
 from regretless._jobs.detect.intake import Intake, code_of
 from regretless._jobs.detect.job import Detection
 from regretless._rows import Rows
 
+_new_tuple: Any = tuple.__new__  # twice as fast as a named tuple's constructor
+
 
 class _Lane:
     """A standing row for one monitor, which familiar dicts are copied into."""
 
-    def __init__(self, blank: dict[Any, Any], detection: Detection, key: str) -> None:
-        monitor = detection.monitors[key]
-        numbers, texts = len(detection.columns.numeric), len(detection.columns.text)
-        rows = Rows(np.zeros((1, numbers)), np.array([0, texts]), np.zeros(texts, np.uint32))
-        self.monitor, self.blank, self.key = monitor, blank, key
-        spelt, columns = {str(name): name for name in blank}, detection.columns
-        codes = {
-            spelt[name]: Remembered(partial(_known_code, detection, column_key(name)))
-            for name in columns.text
-        }
-        numeric = [spelt[name] for name in columns.numeric]
+    def __init__(self, detection: Detection, key: str) -> None:
+        self.monitor, self.key, columns = detection.monitors[key], key, detection.columns
         idle = [name for name in (detection.settings.time, detection.settings.by) if name]
-        self.fill = Shortcut(numeric, codes, rows.dense, rows.slots, idle).fill
-        self.shift = shift = Shift(rows, np.full(1, np.nan), np.zeros(1), monitor)
-        self.watch = bind(watch, monitor, shift)
+        shortcut, texts = Shortcut(columns.numeric, columns.text, idle), len(columns.text)
+        rows = Rows(shortcut.dense, np.array([0, texts]), np.zeros(texts, np.uint32))
+        self.read, self.keys, self.has_text = bind(read_dict, shortcut), shortcut.keys, texts > 0
+        self.shift = shift = Shift(rows, np.full(1, np.nan), np.zeros(1), self.monitor)
+        self.watch = bind(watch, self.monitor, shift)
         self.time: Any = shift.times.data
         self.number: Any = shift.numbers.data
         scores = rows.dense[0] if detection.settings.takes_scores else shift.scores
@@ -43,14 +36,6 @@ class _Lane:
         self.p_value: Any = shift.p_values.data
         self.alarm: Any = shift.alarms.data
         self.teaches: Any = shift.teaches.data
-
-
-def _known_code(detection: Detection, salt: int, value: Any) -> int:
-    """Text that would add a name must go the long way."""
-    codes = code_of(np.array([key_of(salt, value)]))
-    if not detection.knows(codes):
-        raise KeyError(value)
-    return int(codes[0])
 
 
 class OneByOne:
@@ -70,22 +55,21 @@ class OneByOne:
         if lane:
             lane.teaches[0], lane.number[0] = True, detection.rows
             outcome = lane.watch()
-            if outcome != INFINITE:
-                detection.rows, detection.calibration = detection.rows + 1, None
-                if outcome > NEWS:
-                    detection.attend(lane.key, lane.shift, outcome)
-                return Verdict(lane.score[0], lane.p_value[0], lane.alarm[0] == 1)
+            detection.rows, detection.calibration = detection.rows + 1, None
+            if outcome > NEWS:
+                detection.attend(lane.key, lane.shift, outcome)
+            return _new_tuple(Verdict, (lane.score[0], lane.p_value[0], lane.alarm[0] == 1))
         intake = self._check(row, learning=True)
         found = detection.learn(intake)
-        self._open_lane(row, intake)
+        self._open_lane(intake)
         return Verdict(float(found.score[0]), float(found.p_value[0]), bool(found.alarm[0]))
 
     def score(self, row: Row) -> float:
         detection, lane = self.detection, self._ready(row)
         if lane:
             lane.teaches[0] = False
-            if lane.watch() != INFINITE:
-                return lane.score[0]
+            lane.watch()
+            return lane.score[0]
         intake = self._check(row, learning=not detection.monitors)
         monitor = detection.monitors.get(_key(intake))
         if self._given or monitor is None:
@@ -93,7 +77,7 @@ class OneByOne:
         shift = detection.shift(intake, slice(0, 1), monitor)
         shift.teaches[0] = False
         watch(monitor, shift)
-        self._open_lane(row, intake)
+        self._open_lane(intake)
         return float(shift.scores[0])
 
     def _ready(self, row: Row) -> _Lane | None:
@@ -102,14 +86,17 @@ class OneByOne:
             lane = self._lanes[as_text(row[self._by]) if self._by else ""]
             if lane.monitor is not self.detection.monitors[lane.key]:
                 return None
-            others = lane.fill(row)
-            if others is None or (others and any(v is not None for v in others.values())):
+            if not lane.read(row if type(row) is dict else {**row}):
                 return None
+            if lane.has_text:
+                lane.shift.rows.slots[:] = codes = code_of(lane.keys)
+                if not self.detection.knows(codes):  # new text must go the long way, for its name
+                    return None
             if self._given and math.isnan(lane.score[0]):
                 return None
             if self._time:
                 lane.time[0] = self.detection.style.quickly(row[self._time])
-        except (KeyError, TypeError, AttributeError):
+        except (KeyError, AttributeError, *TROUBLE):
             return None
         return lane
 
@@ -117,15 +104,10 @@ class OneByOne:
         require_dict(row)
         return self.detection.prepare([row], learning)
 
-    def _open_lane(self, row: Row, intake: Intake) -> None:
-        detection, key = self.detection, _key(intake)
-        columns, spelt = detection.columns, {str(name): name for name in row}
-        blank: dict[Any, Any] = {spelt.get(name, name): math.nan for name in columns.numeric}
-        blank |= {spelt.get(name, name): "" for name in columns.text}
-        blank |= dict.fromkeys(filter(None, (self._time, self._by)))
-        lane = self._lanes.get(key)
-        if not lane or lane.monitor is not detection.monitors[key] or lane.blank != blank:
-            self._lanes[key] = _Lane(blank, detection, key)
+    def _open_lane(self, intake: Intake) -> None:
+        lane = self._lanes.get(key := _key(intake))
+        if not lane or lane.monitor is not self.detection.monitors[key]:
+            self._lanes[key] = _Lane(self.detection, key)
 
 
 def _key(intake: Intake) -> str:

@@ -35,7 +35,14 @@ class Blamed:
         self._columns, self._names = columns, names
         self._numbers = len(normality.coordinates.centre)
         self._width = self._numbers + len(columns.text)
-        self._blamed, self._expected = blame(normality, details[:, : self._width])
+        # Most incidents peak at their first row, so they close with the details that they had.
+        words, is_new = (
+            np.ascontiguousarray(details, float).view(np.int64),
+            np.ones(len(details), bool),
+        )
+        is_new[1:] = (words[1:] != words[:-1]).any(axis=1)
+        found, places = blame(normality, details[is_new, : self._width]), is_new.cumsum() - 1
+        self._blamed, self._expected = (own[places] for own in found)
 
     def reason(self, i: int) -> Reason:
         found: dict[str, Deviation] = {}

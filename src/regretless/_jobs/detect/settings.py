@@ -17,6 +17,7 @@ from regretless._engine.detect.memory import Memory
 from regretless._engine.detect.normality import KINDS, Normality
 from regretless._engine.detect.ranks import Ranks
 from regretless._engine.detect.series import BLUR, CHANNELS, Series
+from regretless._engine.detect.vigil import Vigil
 from regretless._features.columns import Columns
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Floats
@@ -110,7 +111,7 @@ class Settings:
         monitor.normality = Normality(numbers, texts, self.members, blur)
         monitor.memory = Memory(numbers + texts, numbers + TEXT_WIDTH * texts)
         monitor.incidents = Incidents(monitor.lens._row.shape[1], cooling, least_score)
-        monitor.ranks, monitor.rate = Ranks(), rates[0]
+        monitor.ranks, monitor.vigil, monitor.rate = Ranks(), Vigil(), rates[0]
         return monitor
 
     def to_facts(self) -> dict[str, Any]:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from regretless import domains
-from regretless._engine.convex.linear import Features, LinearObjective, Stretch
+from regretless._engine.convex.linear import LinearObjective, Stretch
+from regretless._engine.convex.walker import Features
 from regretless._engine.supervised.certificate import Certificate, StandardBall, certify
 from regretless._engine.supervised.ledger import BASELINE, LIVE, STEADY
 from regretless._features.columns import FLAG

@@ -1,6 +1,8 @@
 """The state of one supervised model, and how it learns from a batch."""
 
+from collections.abc import Callable
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -11,13 +13,13 @@ from regretless._engine.supervised.linear_loop import Stream, play, record
 from regretless._engine.supervised.readout import Readout
 from regretless._engine.supervised.whole import needs_whole_gradients
 from regretless._features.blocks import to_block
-from regretless._features.columns import Block, Columns
+from regretless._features.columns import NO_COLUMNS, Block
 from regretless._features.dicts import are_dicts
 from regretless._features.encoder import Encoder
 from regretless._ground.errors import InputError, RowError
 from regretless._ground.struct import Floats, Mask
 from regretless._ground.threads import Background
-from regretless._jobs.chunks import chunks
+from regretless._jobs.chunks import chunks, small_chunks
 from regretless._jobs.saved import EstimatorJob, State
 from regretless._jobs.supervised.classes import Classes
 from regretless._jobs.supervised.delay import Waiting
@@ -74,14 +76,19 @@ class Supervised(EstimatorJob):
         self, data: Any, y: Any, classes: Any = None, weights: Any = None, exposures: Any = None
     ) -> Lesson:
         """Check a whole call, changing nothing."""
-        targets, teaches = self.read_targets(y), None
-        if are_dicts(data):
-            blank = Block(Columns("dict"), np.empty((len(data), 0)))
-            teaches = ~np.isnan(
-                self.lesson(blank, targets, classes, weights, exposures).weighted()[0]
-            )
-        block = to_block(data, self.encoder.columns, True, self.settings.recipe, teaches)
-        return self.lesson(block, targets, classes, weights, exposures)
+        targets, columns, recipe = self.read_targets(y), self.encoder.columns, self.settings.recipe
+        if not are_dicts(data):
+            block = to_block(data, columns, True, recipe)
+            return self.lesson(block, targets, classes, weights, exposures)
+        # Only dicts that teach may bring new keys, so their targets are checked first.
+        blank = Block(NO_COLUMNS, np.empty((len(data), 0)))
+        lesson = self.lesson(blank, targets, classes, weights, exposures)
+        return self.with_block(lesson, to_block(data, columns, True, recipe, lesson.teaches()))
+
+    def with_block(self, lesson: Lesson, block: Block) -> Lesson:
+        if block.group_keys is not None:
+            self.encoder.groups.require_room(block.group_keys)
+        return lesson._replace(block=block)
 
     def lesson(
         self, block: Block, y: Labelled | Floats, classes: Any, weights: Any, exposures: Any
@@ -102,9 +109,7 @@ class Supervised(EstimatorJob):
         if exposures is not None:
             for row in np.flatnonzero(np.abs(lesson.targets) > exposures * LARGEST_TARGET)[:1]:
                 raise RowError(int(row), None, "a count above 0 needs an exposure above 0")
-        if block.group_keys is not None:
-            self.encoder.groups.require_room(block.group_keys)
-        return lesson
+        return self.with_block(lesson, block)
 
     def read_targets(self, y: Any) -> Labelled | Floats:
         """The part of checking ``y`` that needs no state, so another thread may do it."""
@@ -134,27 +139,53 @@ class Supervised(EstimatorJob):
         block, (targets, weights) = lesson.block, lesson.weighted()
         labelled, outputs = self.admit(lesson, targets), self.classes.outputs
         predictions = np.empty((len(block) * keep, outputs))
-        batch = last = None
-        with Background() as books:
+
+        def encode(part: slice) -> Batch:
+            batch = Batch(self.encoder.encode(block, part, labelled[part]), targets[part], outputs)
+            batch.weights = weights[part]
+            if intervals:
+                batch.ends, batch.level = intervals[1][part], level_for(intervals[0])
+            return batch
+
+        if self.waiting:
             for part in chunks(block):
-                rows = self.encoder.encode(block, part, labelled[part])
-                # The books may still be reading the last batch, but not the one before it.
-                batch, last = Batch(rows, targets[part], outputs, spent=last), batch
-                batch.weights = weights[part]
-                if intervals:
-                    batch.ends, batch.level = intervals[1][part], level_for(intervals[0])
-                if self.waiting:
-                    times = None if block.times is None else block.times[part]
-                    self._run_late(self.waiting, batch, times, part.start)
-                else:
-                    self.run(batch, part.start, books, is_last=part.stop == len(block))
+                times = None if block.times is None else block.times[part]
+                self._run_late(self.waiting, batch := encode(part), times, part.start)
                 if keep:
                     predictions[part] = batch.predictions.T
-        return (
-            predictions * lesson.exposures[:, None]
-            if keep and lesson.exposures is not None
-            else predictions
-        )
+        elif len(block):
+            self._run_all(list(small_chunks(block, outputs, 0, len(block))), encode, predictions)
+        if keep and lesson.exposures is not None:
+            predictions *= lesson.exposures[:, None]
+        return predictions
+
+    def _run_all(
+        self, parts: list[slice], encode: Callable[[slice], Batch], predictions: Floats
+    ) -> None:
+        """While one batch plays, a second thread records the last and encodes the next."""
+
+        def record(batch: Batch, part: slice) -> None:
+            self._record(batch)
+            if len(predictions):
+                predictions[part] = batch.predictions.T
+
+        def tidy(played: tuple[Batch, slice] | None, following: slice | None) -> Batch | None:
+            if played:
+                record(*played)
+            return following and encode(following)
+
+        batch, played = encode(parts[0]), None
+        try:
+            with Background() as beside:
+                for part, following in zip_longest(parts, parts[1:]):
+                    self.grow()
+                    if played or following:
+                        beside.start(tidy, played, following)
+                    played = batch, part
+                    self._play(batch, part.start)
+                    batch = beside.result()
+        finally:
+            tidy(played, None)
 
     def _run_late(self, waiting: Waiting, batch: Batch, times: Floats | None, first: int) -> None:
         before, filler = len(waiting.rows), np.nan if self.encoder.flags_gaps else 0.0
@@ -172,7 +203,8 @@ class Supervised(EstimatorJob):
         """Take on a lesson's classes and columns. Returns which rows have a target."""
         self.set_classes(lesson.classes)
         labelled = ~np.isnan(targets)
-        first = lesson.block.dense[labelled.argmax()] if labelled.any() else None
+        top = int(labelled.argmax()) if len(labelled) else 0
+        first = lesson.block.dense[top : top + 1][0] if len(labelled) and labelled[top] else None
         self.encoder.adopt(lesson.block.columns, first)
         self.grow()
         return labelled
@@ -180,60 +212,56 @@ class Supervised(EstimatorJob):
     def set_classes(self, classes: Classes) -> None:
         if classes is not self.classes:
             self.encoder.expect_outputs(classes.outputs)
-            shape = self.encoder.shape(classes.outputs)
-            if self.rows:
-                stream = self.settings.stream(shape)
-                self.stream.regroup(classes.regrouping(self.classes))
-                stream.inherit(self.stream)
-                if self.waiting:
-                    self.waiting.regroup(classes, self.classes)
-                self.classes, self._shape, self.stream = classes, shape, stream
-            else:
-                self.settings.require_room(shape)
-                self.classes = classes
-                self.restart()
-
-    def restart(self) -> None:
-        """Forget all that was learnt, but keep the columns, vocabulary and classes."""
-        self._shape = self.encoder.shape(self.classes.outputs)
-        vars(self).pop("stream", None)
+            self._reshape(classes)
 
     def grow(self) -> None:
         """Make room for every column and slot that the encoder knows."""
-        shape = self.encoder.shape(self.classes.outputs)
-        if shape != self._shape and self.rows:
-            stream = self.settings.stream(shape)
-            stream.inherit(self.stream)
-            self._shape, self.stream = shape, stream
-        elif shape != self._shape:
-            self.settings.require_room(shape)
-            self.restart()
+        if self.encoder.shape(self.classes.outputs) != self._shape:
+            self._reshape(self.classes)
 
-    def run(
-        self,
-        batch: Batch,
-        first_row: int = 0,
-        books: Background | None = None,
-        is_last: bool = True,
-    ) -> None:
-        """Play a batch and record it: in ``books``, while the next plays, if there is a next."""
-        if books and self.encoder.shape(self.classes.outputs) != self._shape:
-            books.wait()
+    def _reshape(self, classes: Classes) -> None:
+        shape = self.encoder.shape(classes.outputs)
+        self.settings.require_room(shape)
+        if shape == self._shape and classes.labels[:1] == self.classes.labels[:1]:
+            self.classes = classes  # a second class, for which the one score was waiting
+            return
+        if "stream" in vars(self) and (self.stream.learner.rows or self.rows):
+            stream = self.settings.stream(shape)
+            if classes is not self.classes:
+                self.stream.regroup(classes.regrouping(self.classes))
+                if self.waiting:
+                    self.waiting.regroup(classes, self.classes)
+            stream.inherit(self.stream)
+            self.stream = stream
+        else:
+            vars(self).pop("stream", None)
+        self.classes, self._shape = classes, shape
+
+    def restart(self) -> None:
+        """Forget all that was learnt, but keep the columns, vocabulary and classes."""
+        vars(self).pop("stream", None)
+        self._reshape(self.classes)
+
+    def run(self, batch: Batch, first_row: int = 0) -> None:
+        """Play a batch, and record it unless it is ``repeated``."""
         self.grow()
-        stream, order = self.stream, batch.order
-        stream.learner.reserve(batch.rows.longest_tail())
-        batch.order = order[: play(stream.learner, batch)]
+        try:
+            self._play(batch, first_row)
+        finally:
+            if not batch.repeated:
+                self._record(batch)
+
+    def _play(self, batch: Batch, first_row: int) -> None:
+        """However it ends, the batch's order is left as the rows that were played."""
+        learner, order = self.stream.learner, batch.order
+        learner.reserve(batch.longest_tail)
+        batch.order = order[: play(learner, batch)]
         batch.restore_issued()
-        if books and not is_last:
-            books.start(self._record, stream, batch)
-        elif not batch.repeated:
-            if books:
-                books.wait()
-            self._record(stream, batch)
         if len(batch.order) < len(order):
             raise RowError(first_row + int(order[len(batch.order)]), None, _OVERFLOW)
 
-    def _record(self, stream: Stream, batch: Batch) -> None:
+    def _record(self, batch: Batch) -> None:
+        stream = self.stream
         record(stream.ledger, stream.evidence, batch)
         if not self.classifies:
             calibrate(stream.intervals, batch)

@@ -6,7 +6,7 @@ import numpy as np
 
 from regretless._engine.supervised.batch import NO_WEIGHTS
 from regretless._features.columns import Block
-from regretless._ground.struct import Floats
+from regretless._ground.struct import Floats, Mask
 from regretless._jobs.supervised.classes import Classes
 
 
@@ -19,6 +19,9 @@ class Lesson(NamedTuple):
     #: From ``row_weights``.
     weights: Floats | None = None
     exposures: Floats | None = None
+
+    def teaches(self) -> Mask:
+        return ~np.isnan(self.weighted()[0])
 
     def weighted(self) -> tuple[Floats, Floats]:
         """The targets and weights of a ``Batch``. A weight of 0 becomes a blank target.

@@ -1,7 +1,7 @@
 """A supervised model fed one dict at a time."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,9 @@ from regretless._engine.supervised.batch import NO_WEIGHTS, Batch
 from regretless._engine.supervised.intervals import calibrate, level_for, surround
 from regretless._engine.supervised.linear_loop import Stream, play, record
 from regretless._engine.supervised.whole import Whole
+from regretless._features.columns import Columns
 from regretless._features.dicts import Row, require_dict
+from regretless._features.shortcut import TROUBLE
 from regretless._features.standing import NAMED_MORE, StandingRow
 from regretless._ground.jit import bind
 from regretless._jobs.supervised import predicting
@@ -19,24 +21,29 @@ from regretless._jobs.supervised.job import Supervised
 from regretless._jobs.supervised.predicting import NO_EXPOSURES
 from regretless._jobs.targets import LARGEST_TARGET
 
+_FIRST_ROOM = 64  # for loose entries
+
 
 class OneByOne:
     """Most dicts take a shortcut to the same kernels that batches use. The rest are a batch."""
 
-    _standing: StandingRow
     _target: Any  # views of the batch that holds it
-    _prediction: Any
+    _prediction: Any = None
 
     def __init__(self, model: Supervised) -> None:
         self.model = model
         self._lowest = max(model.settings.loss.lowest_target, -LARGEST_TARGET)
-        self._classifies = model.classifies
-        self._stream: Stream | None = None  # the one that the shortcut was made for
+        self._classifies, self._room = model.classifies, _FIRST_ROOM
+        self._standing: StandingRow | None = None
+        # What the shortcut was made for.
+        self._columns: Columns | bool | None = False
+        self._stream: Stream | None = None
 
     def learn(self, row: Row, y: Any, weight: Any = None) -> None:
         model = self.model
+        is_open = self._columns is model.encoder.columns and self._stream is model.stream
         try:
-            if (self._stream and self._stream is model.stream) or self._open():
+            if is_open or self._open():
                 if self._classifies:
                     self._target[0] = model.classes.targets[y]
                 else:
@@ -44,59 +51,70 @@ class OneByOne:
                 if (weight is not None or self._is_weighted) and not self._weigh(weight):
                     raise ValueError
                 made = self._fill(row, True)
-                if made == NAMED_MORE:
-                    self._grow()
-                if made and self._play():
-                    self._record()
-                    if not self._classifies:
-                        self._calibrate()
-                    return
-        except (KeyError, TypeError, ValueError):
-            pass  # a new class, a blank, or an error that the checks below will name
-        require_dict(row)
-        model.learn(model.prepare([row], [y], None, weight), keep=False)
-        self._spell(row)
+            else:
+                made = False
+        except (KeyError, *TROUBLE):
+            made = False  # a new class, a blank, or an error that the checks below will name
+        if made == NAMED_MORE:
+            self._grow(row)
+        if made and self._play():
+            self._record()
+            if not self._classifies:
+                self._calibrate()
+        elif type(row) is not dict and isinstance(row, Mapping):
+            self.learn(dict(row), y, weight)
+        else:
+            self._expect(row)
+            model.learn(model.prepare([row], [y], None, weight), keep=False)
 
     def predict(self, row: Row) -> Sequence[float]:
         """The live prediction for each output. It is overwritten by the next call."""
         model = self.model
-        is_open = (self._stream and self._stream is model.stream) or self._open()
-        if is_open and self._fill(row, False):
-            self._target[0] = math.nan
-            self._play()
-            return self._prediction
-        require_dict(row)
+        is_open = self._columns is model.encoder.columns and self._stream is model.stream
+        try:
+            if (is_open or self._open()) and self._fill(row, False):
+                self._target[0] = math.nan
+                self._play()
+                return self._prediction
+        except TROUBLE:
+            pass
+        if type(row) is not dict and isinstance(row, Mapping):
+            return self.predict(dict(row))
+        self._expect(row)
         block = model.block([row])
         if not model.rows:
             return [model.settings.loss.predict(0.0)] * model.classes.outputs
-        self._spell(row)
         return list(predicting.predict(model, block, live=True)[0].tolist())
 
     def interval(self, row: Row, coverage: float) -> tuple[float, float]:
         """The ends of the interval around the live prediction."""
-        model, level = self.model, level_for(coverage)
-        if self.predict(row) is not getattr(self, "_prediction", None):  # it went the long way
-            if not model.rows:
-                return model.settings.loss.lowest_target, math.inf
-            block = model.block([row])
-            lower, upper = predicting.interval(model, block, coverage, True, None)[0].tolist()
-            return lower, upper
-        self._surround(level, True)
-        return self._ends.item(0), self._ends.item(1)
+        level = level_for(coverage)
+        if self.predict(row) is self._prediction:
+            self._surround(level, True)
+            return self._ends[0], self._ends[1]
+        if not (model := self.model).rows:
+            return model.settings.loss.lowest_target, math.inf
+        lower, upper = predicting.interval(model, model.block([row]), coverage, True, None)[0]
+        return float(lower), float(upper)
 
     def __reduce__(self) -> Any:
         return type(self), (self.model,)
 
+    def _expect(self, row: Row) -> None:
+        """Before a dict goes the long way, which may be for its size."""
+        require_dict(row)
+        if len(row) > self._room:
+            self._room, self._columns = 1 << len(row).bit_length(), False
+
     def _open(self) -> bool:
         """Aim the shortcut at the model as it now is, if it can take one."""
-        model = self.model
-        if model.waiting or not StandingRow.suits(model.encoder):
+        model, standing = self.model, self._standing
+        if model.waiting or not StandingRow.suits(encoder := model.encoder):
             return False
-        if not hasattr(self, "_standing") or self._standing.encoder is not model.encoder:
-            self._standing = StandingRow(model.encoder)
-        self._standing.lay_out()
-        self._fill, self._stream = self._standing.fill, (stream := model.stream)
-        self._batch = batch = Batch(self._standing.rows, np.zeros(1), model.classes.outputs)
+        if not (standing and standing.serves(encoder, self._room)):
+            standing = self._standing = StandingRow(encoder, self._room)
+        self._fill, stream = standing.fill, model.stream
+        self._batch = batch = Batch(standing.rows, np.zeros(1), model.classes.outputs)
         self._target, self._prediction = batch.targets.data, batch.predictions.ravel().data
         self._is_weighted = False
         stream.learner.reserve(len(batch.rows.slots))
@@ -104,25 +122,22 @@ class OneByOne:
         self._record = bind(record, stream.ledger, stream.evidence, batch)
         if not self._classifies:
             self._calibrate = bind(calibrate, stream.intervals, batch)
-            self._given, self._ends = (
-                (stream.intervals, batch.rows, batch.predictions),
-                np.empty((1, 2)),
-            )
             vars(self).pop("_surround", None)
+        self._columns, self._stream = encoder.columns, stream
         return True
 
     @cached_property
-    def _surround(self) -> Callable[..., None]:
+    def _surround(self) -> Callable[[int, bool], None]:
         """Compiled only for those who ask."""
-        return bind(surround, *self._given, NO_EXPOSURES, self._ends)
+        batch, ends = self._batch, np.empty((1, 2))
+        self._ends: Any = ends[0].data
+        intervals = self.model.stream.intervals
+        return bind(surround, intervals, batch.rows, batch.predictions, NO_EXPOSURES, ends)
 
-    def _spell(self, row: Row) -> None:
-        """After a dict has gone the long way, which may have changed the columns."""
-        if hasattr(self, "_standing") and self._standing.spell(row):
-            self._stream = None
-
-    def _grow(self) -> None:
+    def _grow(self, row: Any) -> None:
         """Make room for the slots that the standing row has just named."""
+        assert self._standing
+        self._standing.name_news(row)
         self.model.grow()
         if self._stream is not self.model.stream:
             target, weights = self._target[0], self._batch.weights

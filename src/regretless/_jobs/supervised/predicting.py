@@ -9,7 +9,7 @@ from regretless._engine.supervised.intervals import level_for, surround
 from regretless._features.columns import Block
 from regretless._ground.struct import Floats
 from regretless._ground.threads import in_halves
-from regretless._jobs.chunks import chunks, row_size
+from regretless._jobs.chunks import chunks, row_size, small_chunks
 from regretless._jobs.supervised.job import Supervised
 from regretless._rows import Rows
 
@@ -61,7 +61,7 @@ def _each_part(model: Supervised, block: Block, use: Callable[[slice, Rows], Non
     """Encode a block that teaches nothing, on two threads if it is large."""
 
     def half(first: int, last: int) -> None:
-        for part in chunks(block, first, last):
+        for part in small_chunks(block, model.classes.outputs, first, last):
             use(part, model.encoder.encode(block, part))
 
     model.encoder.maker()  # so that the threads find it made

@@ -28,13 +28,13 @@ def merge_pools(into: Pool, shards: Sequence[Shard[Pool]]) -> None:
     average(into.mixer, inside(shards, "mixer"), "weights", "recent_loss", "recent_pace")
     judges = inside(shards, "judge")
     add_up(into.judge, judges, "standings", "rows")
-    average(into.judge, judges, "usual_lag", "lag_variance", "blocks")
+    average(into.judge, judges, "usual_lag", "lag_variance", "blocks", "newton_loss")
     into.judge.steady = judges[0].part.steady
     if into.judge.standings.any():
         into.judge.choose(not into.newton.overflowed)
     average(into.trackers, inside(shards, "trackers"), "fields")
     bases = np.average([s.part.target.base for s in shards], weights=[s.rows for s in shards])
-    into.trackers.fields[:, :, LEVEL] += bases - into.target.base
+    into.trackers.fields[:, LEVEL] += bases - into.target.base
     _refit(into)
 
 

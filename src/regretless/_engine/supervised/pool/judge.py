@@ -27,6 +27,7 @@ class Judge(Struct):
     usual_lag: float  # the mean and variance over blocks of ln(its loss / the best one's)
     lag_variance: float
     alarm: float
+    newton_loss: float  # a row, over the last block
     _loss: Loss
 
     def __init__(self, loss: Loss) -> None:
@@ -52,7 +53,7 @@ class Judge(Struct):
         self.block_rows += share
         if self.block_rows < 16 * share + self.rows / 32:
             return False
-        stale = self.is_stale()
+        stale, self.newton_loss = self.is_stale(), block[NEWTON] / self.block_rows
         for m in range(MEMBERS):
             standings[m], block[m] = (0.0 if stale else _FADE * standings[m] + block[m]), 0.0
         self.block_rows = 0.0

@@ -71,6 +71,8 @@ class Keyed(Learner):
 
     def score(self, batch: Batch, i: int, upcoming: int) -> None:
         self.shared.score(batch, i, upcoming)
+        if self.shared._is_resting:
+            self.shared.ladder.read_dense(self.scaler)
         loss, members, weights, scale = self._loss, self._scores, self.weights, self.shared.target
         group, values = batch.rows.groups[i], self.shared.ladder._values
         best = self.shared.judge.best(self.standings, 0, GUESSES)

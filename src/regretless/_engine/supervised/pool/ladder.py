@@ -43,7 +43,6 @@ class Ladder(Slotted):
     _count: int
     _upcoming: int
     _directions: Singles
-    _scores: Singles  # (outputs, 2 * RUNGS): the rungs, then their averages
     _slopes: Singles
     _stiffness: Singles
     _base_steps: Singles
@@ -52,7 +51,6 @@ class Ladder(Slotted):
     def __init__(self, shape: Shape) -> None:
         self._head = 1 + shape.dense
         self.cells = aligned_zeros((self._head + shape.sparse, shape.outputs, _CELL), np.float32)
-        self._scores = np.zeros((shape.outputs, 2 * RUNGS), np.float32)
         self._slopes, self._stiffness = np.zeros((2, shape.outputs, RUNGS), np.float32)
         self._base_steps = np.array(BASE_STEPS, np.float32)
         self.make_room(self._head)
@@ -104,14 +102,18 @@ class Ladder(Slotted):
             self._values[entry] = min(max(value * abs(gain), -1.0), 1.0)
         return clipped
 
-    def score(self, k: int) -> None:
+    def score(self, k: int) -> tuple[lanes.Lanes, lanes.Lanes]:
+        """Those of the rungs, and of their averages."""
         cells, places, values = self.cells, self._places, self._values
         score, lag = lanes.zeros_like(cells), lanes.zeros_like(cells)
         for e in range(self._count):
             score += lanes.load(cells, (places[e], k, WEIGHT)) * values[e]
             lag += lanes.load(cells, (places[e], k, LAG)) * values[e]
-        lanes.store(self._scores, (k, 0), score)
-        lanes.store(self._scores, (k, RUNGS), score - lag * (1 / max(self.mass(), TINY)))
+        return score, score - lag * (1 / max(self.mass(), TINY))
+
+    def aim(self, k: int, slopes: lanes.Lanes, stiffnesses: lanes.Lanes) -> None:
+        lanes.store(self._slopes, (k, 0), lanes.like(slopes, self._slopes))
+        lanes.store(self._stiffness, (k, 0), lanes.like(stiffnesses, self._stiffness))
 
     @sums_in_any_order
     def row_norm(self) -> float:
@@ -121,7 +123,7 @@ class Ladder(Slotted):
         return float(total)
 
     def update(self, rows: Rows, outputs: int, unit: float) -> None:
-        """Step against ``_slopes``. ``unit`` is the size of a typical score."""
+        """Step against the slopes given to ``aim``. ``unit`` is the size of a typical score."""
         cells, places, values, directions = self.cells, self._places, self._values, self._directions
         count, mass = self._count, self.mass()
         head, upcoming = self._head, self._upcoming

@@ -10,9 +10,8 @@ from regretless.losses import Loss
 TRACKER_STEPS = (0.04, 0.6, 20.0)
 
 NEWTON = RUNGS  # the ladder's rungs come first
-FIRST_TRACKER = NEWTON + 1
 #: The members so far are mixed into the live prediction.
-MIXED = FIRST_TRACKER + len(TRACKER_STEPS)
+MIXED = NEWTON + 1 + len(TRACKER_STEPS)
 #: Then come the rungs' averages, which compete with Newton to be the steady model.
 MEMBERS = MIXED + RUNGS
 

@@ -8,7 +8,9 @@ from regretless._engine.scaler import Scaler
 from regretless._engine.supervised.gram import Gram
 from regretless._engine.supervised.growth import Regrouping, Slotted
 from regretless._engine.supervised.pool.ladder import Ladder
-from regretless._ground.jit import rare, sums_in_any_order
+from regretless._ground import lanes
+from regretless._ground.algebra import Cholesky
+from regretless._ground.jit import rare
 from regretless._ground.struct import Floats
 from regretless._rows import Rows, Shape
 
@@ -32,9 +34,10 @@ class Newton(Slotted):
     overflowed: bool  # some feature has no seat here
     rows: int  # since the last restart
     solved_at: int
+    wait: int  # rows from then to the next solve
     mass: float  # the rows that the sums stand for
     _precision: Floats
-    _factor: Floats
+    _factor: Cholesky
     _pulls: Floats
     _complete: bool
     _clipped: bool
@@ -46,15 +49,15 @@ class Newton(Slotted):
         self.gram = Gram(self._head, slots, shape.outputs)
         size = self._head + slots
         self.weights, self._precision = np.zeros((shape.outputs, size)), np.zeros(size)
-        self._factor, self._pulls = np.zeros((size + 1, size + 1)), np.zeros(size)
+        self._factor, self._pulls = Cholesky(size), np.zeros(size)
 
     def size(self) -> int:
         return self._head + min(max(self.seated, 0), self.gram._seats)
 
     def read_dense(self, scaler: Scaler) -> None:
-        row, mean, deviations = self.gram._row, scaler.mean, scaler._deviations
-        for j in range(self._head - 1):
-            row[1 + j] = mean[j] + deviations[j]
+        for j in range(0, self._head - 1, lanes.WIDTH):
+            values = scaler.four(scaler.mean, j) + lanes.load(scaler._deviations, (j,))
+            lanes.store(self.gram._row, (1 + j,), values)
 
     def read_tail(self, rows: Rows, i: int, ladder: Ladder) -> None:
         gram = self.gram
@@ -69,10 +72,8 @@ class Newton(Slotted):
         for e in range(gram._count if self.seated < gram._seats else 0):
             self.seated = max(self.seated, gram._places[e] - self._head + 1)
 
-    def is_due(self) -> bool:
-        size = self.active + 1
-        spacing = min(max(2048 // size, 4), 64)
-        return self.rows - self.solved_at > max(self.solved_at // spacing, size // 32)
+    def is_due(self, patience: int) -> bool:
+        return self.rows - self.solved_at > patience * self.wait
 
     @rare
     def set_prior(self, scaler: Scaler, ladder: Ladder, ridge: float, l2: float) -> None:
@@ -89,23 +90,18 @@ class Newton(Slotted):
 
     @rare
     def solve(self) -> None:
-        matrix, moment, factor = self.gram.matrix, self.gram.moment, self._factor
-        size, precision = self.size(), self._precision
+        matrix, factor, size, pulls = self.gram.matrix, self._factor, self.size(), self._pulls
         for k in range(matrix.shape[0]):
-            # Cholesky, with the right-hand side as one more row: that is the forward solve.
-            for a in range(size + 1):
-                for b in range(min(a + 1, size)):
-                    entry = matrix[k, a, b] if a < size else moment[k, b]
-                    rest = entry - self.overlap(factor, a, b)
-                    if a == b:
-                        floor = 1e-11 * entry + 1e-300
-                        factor[a, a] = 1 / math.sqrt(max(rest, 0.0) + floor + precision[a])
-                    else:
-                        factor[a, b] = rest * factor[b, b]
-            for a in range(size - 1, -1, -1):
-                weight = self.weights[k, a] = factor[size, a] * factor[a, a]
-                for b in range(a):
-                    factor[size, b] -= weight * factor[a, b]
+            for a in range(size):
+                for b in range(a, size):
+                    factor._spare[b] = matrix[k, b, a]
+                prior = self._precision[a] + 1e-11 * matrix[k, a, a] + 1e-300
+                factor._spare[a] += prior
+                factor.extend(a, size, prior)
+                pulls[a] = self.gram.moment[k, a]
+            factor.solve(pulls, size)
+            for a in range(size):
+                self.weights[k, a] = pulls[a]
 
     @rare
     def solve_lasso(self, scaler: Scaler, l1: float) -> None:
@@ -150,18 +146,12 @@ class Newton(Slotted):
                 self.gram.moment[k, a] *= keep
                 for b in range(a + 1):
                     matrix[k, a, b] *= keep
-        self.solved_at, self.mass = self.rows, self.mass * keep
-
-    @sums_in_any_order
-    def overlap(self, factor: Floats, a: int, b: int) -> float:
-        total = 0.0
-        for j in range(b):
-            total += factor[a, j] * factor[b, j]
-        return total
+        self.solved_at, self.mass, size = self.rows, self.mass * keep, self.active + 1
+        self.wait = max(self.rows // min(max(2048 // size, 4), 64), size // 32)
 
     def restart(self) -> None:
         self.forget(0, self.size())
-        self.rows, self.solved_at, self.mass = 0, 0, 0.0
+        self.rows, self.solved_at, self.wait, self.mass = 0, 0, 0, 0.0
 
     @rare
     def forget(self, first: int, last: int) -> None:

@@ -9,9 +9,8 @@ from regretless._engine.supervised.batch import Batch
 from regretless._engine.supervised.growth import Regrouping
 from regretless._engine.supervised.learner import Learner, Linear
 from regretless._engine.supervised.pool.judge import Judge
-from regretless._engine.supervised.pool.ladder import DENSE_SCALE, RUNGS, Ladder
+from regretless._engine.supervised.pool.ladder import DENSE_SCALE, Ladder
 from regretless._engine.supervised.pool.members import (
-    FIRST_TRACKER,
     MEMBERS,
     MIXED,
     NEWTON,
@@ -19,16 +18,21 @@ from regretless._engine.supervised.pool.members import (
     swap_noted,
 )
 from regretless._engine.supervised.pool.mixer import Mixer
-from regretless._engine.supervised.pool.newton import Newton
+from regretless._engine.supervised.pool.newton import NARROW, Newton
+from regretless._engine.supervised.pool.rest import Rest
 from regretless._engine.supervised.pool.target import TargetScale
 from regretless._engine.supervised.pool.trackers import Trackers
-from regretless._engine.supervised.sampling import sample_weight
+from regretless._engine.supervised.sampling import sample_weight, scrambled
+from regretless._ground import lanes
 from regretless._ground.jit import rare
 from regretless._ground.struct import Floats, Singles, Slots
 from regretless._rows import Rows, Shape
 from regretless.losses import Loss
 
 _PRIOR_VARIANCE = 2.0  # of a standardised weight, in typical scores squared
+#: With more classes, a row teaches Newton a sample of them, drawn in proportion to their slopes.
+_LIKELY_CLASSES = 16
+_WOBBLY = 1024  # Newton's first rows, whose errors say nothing of the stream
 
 
 class Pool(Learner):
@@ -44,6 +48,7 @@ class Pool(Learner):
     mixer: Mixer
     judge: Judge
     trackers: Trackers
+    rest: Rest
     waiting: int  # rows whose labels are late
     mean_weight: float
     noise: float  # Newton's recent mean absolute error, squared slope and stiffness
@@ -54,13 +59,19 @@ class Pool(Learner):
     _l2: float
     _scores: Floats  # (outputs, members)
     _predictions: Floats
+    _slopes: Floats  # (outputs, members that are mixed)
+    _stiffnesses: Floats
+    _newton_slopes: Floats
+    _is_resting: bool  # Newton alone has scored this row
 
     def __init__(self, shape: Shape, loss: Loss, l2: float, l1: float) -> None:
         self._loss, self._l1, self._l2, self._slots = loss, l1, l2, shape.sparse
         self.scaler, self.target = Scaler(shape.dense, widest=8 / DENSE_SCALE), TargetScale(loss)
         self.ladder, self.newton = Ladder(shape), Newton(shape)
         self.mixer, self.judge = Mixer(loss, shape.outputs), Judge(loss)
-        self.trackers = Trackers(shape.outputs)
+        self.trackers, self.rest = Trackers(shape.outputs), Rest(shape.outputs)
+        self._slopes, self._stiffnesses = np.zeros((2, shape.outputs, MIXED))
+        self._newton_slopes = np.zeros(shape.outputs)
         self._scores, self._predictions = np.zeros((2, shape.outputs, MEMBERS))
 
     def steady(self) -> int:
@@ -68,27 +79,42 @@ class Pool(Learner):
         return NEWTON if self._l1 > 0 and not self.newton.overflowed else self.judge.choice()
 
     def score(self, batch: Batch, i: int, upcoming: int) -> None:
-        loss, ladder, newton, target = self._loss, self.ladder, self.newton, self.target
-        rows, members, steady = batch.rows, self._scores, self.steady()
+        loss, newton, target, rows = self._loss, self.newton, self.target, batch.rows
         self.scaler.read(rows.dense, i)
-        ladder.read_dense(self.scaler)
-        ladder.read_tail(rows, i, upcoming)
+        self.ladder.read_tail(rows, i, upcoming)
         newton.read_dense(self.scaler)
-        newton.read_tail(rows, i, ladder)
-        for k in range(loss.outputs(members)):
-            ladder.score(k)
-            for rung in range(RUNGS):
-                members[k, rung] = target.anchor + target.unit * ladder._scores[k, rung]
-                average = ladder._scores[k, RUNGS + rung]
-                members[k, MIXED + rung] = target.anchor + target.unit * average
-            members[k, NEWTON] = target.base + newton.gram.dot(newton.weights, k)
-            batch.steady_scores[k, i] = target.plausible(members[k, steady])
-            for m in range(FIRST_TRACKER, MIXED):
-                swing = batch.steady_scores[k, i] - target.base
-                members[k, m] = target.base + self.trackers.score(k, m - FIRST_TRACKER, swing)
-            for m in range(MEMBERS):
-                members[k, m] = target.plausible(members[k, m])
+        newton.read_tail(rows, i, self.ladder)
         rows.prefetch_dense(upcoming)
+        self._is_resting = self.rest.left > 0 and newton._complete and self.may_rest(batch)
+        if not self._is_resting:
+            self.score_all(batch, i)
+            return
+        for k in range(loss.outputs(self._scores)):
+            score = target.plausible(target.base + newton.gram.dot(newton.weights, k))
+            self._scores[k, NEWTON] = batch.scores[k, i] = batch.steady_scores[k, i] = score
+        loss.respond(self._scores, NEWTON, self._predictions)
+        for k in range(loss.outputs(self._scores)):
+            batch.predictions[k, i] = self._predictions[k, NEWTON]
+
+    def may_rest(self, batch: Batch) -> bool:
+        """Late labels and further passes need every member's scores."""
+        is_plain = not (batch.repeated or len(batch.steps))
+        return is_plain and not self.newton.overflowed and self.steady() == NEWTON
+
+    def score_all(self, batch: Batch, i: int) -> None:
+        loss, ladder, newton, target = self._loss, self.ladder, self.newton, self.target
+        members, steady = self._scores, self.steady()
+        ladder.read_dense(self.scaler)
+        for k in range(loss.outputs(members)):
+            rungs, averages = ladder.score(k)
+            lanes.store(members, (k, 0), target.from_ladder(lanes.like(rungs, members)))
+            lanes.store(members, (k, MIXED), target.from_ladder(lanes.like(averages, members)))
+            own = target.plausible(target.base + newton.gram.dot(newton.weights, k))
+            score = batch.steady_scores[k, i] = own if steady == NEWTON else members[k, steady]
+            tracked = target.all_plausible(
+                target.base + self.trackers.scores(k, score - target.base)
+            )
+            lanes.store(members, (k, NEWTON), lanes.with_first(tracked, own))
         for first in range(0, MIXED, 4):
             loss.respond_four(members, first, self._predictions)
         self.mixer.mix(self._predictions, batch.scores, batch.predictions, i)
@@ -96,7 +122,7 @@ class Pool(Learner):
     def update(self, batch: Batch, i: int, is_last: bool) -> bool:
         rows, target, weight = batch.rows, batch.targets[i], batch.weight(i)
         scaler, ladder, newton = self.scaler, self.ladder, self.newton
-        share = sample_weight(self.rows, 1024, 16)
+        share = sample_weight(self.rows, 1024, 64 if self._is_resting else 16)
         self.rows += 1
         self.waiting = max(self.waiting - 1, 0)
         if weight != self.mean_weight:
@@ -115,33 +141,65 @@ class Pool(Learner):
             if self.target._restarted:
                 self.start_afresh()
         self.clips += 0 if batch.repeated else clipped
-        # How members fare on a wild row says nothing of the next one.
-        if not (batch.repeated or clipped):
-            if len(batch.steps):
-                self.swap_issued(batch, i)
-            self.mixer.update(self._predictions, target, heft * self.caution())
-            if share > 0 and self.judge.record(
-                self._scores, target, share, heft, not newton.overflowed
-            ):
-                newton.restart()
-                ladder.restart_averages()
-            if len(batch.steps):
-                self.swap_issued(batch, i)
+        pull = 0.0 if newton.overflowed else self.newton_pull(target, heft)
+        if not (batch.repeated or clipped):  # how members fare on a wild row says nothing
+            if not newton.overflowed and newton.rows > _WOBBLY:
+                self.rest.watch(self._newton_slopes, self._loss.outputs(self._scores), pull)
+            if not self._is_resting:
+                self.appraise(batch, i, target, share, heft, pull)
         newton.note_seats()
         newton.rows += 1
-        share = sample_weight(newton.rows, 32768 + 512 * newton.active, 16)
-        if share != 1 and not newton.overflowed and self.is_telling(target, heft):
-            share = 1.0
+        is_outdone = self.is_newton_outdone()
+        share = sample_weight(newton.rows, 2048 if is_outdone else 32768 + 512 * newton.active, 16)
+        # Sampling must not skip a row that pulls hard, as a rare event does.
+        share = 1.0 if pull > 5 * self.squared_slope * self._loss.outputs(self._scores) else share
         # A clipped value is a lie about the row, and least squares would never forget it.
         if share > 0 and not spoiled:
             self.teach_newton(target, share * heft, weight * share)
-        if newton.is_due() or heft > 100 or (is_last and batch.ends_fit):
+        if (
+            newton.is_due(6 if is_outdone else 1 + newton.overflowed)
+            or heft > 100
+            or (is_last and batch.ends_fit)
+        ):
             self.refit()
-        if self.target.spread > 0:
-            self.teach_ladder(rows, target, heft)
-            if not clipped:
-                self.teach_trackers(target, heft)
+        if self.target.spread > 0 and not self._is_resting:
+            self.teach_others(rows, target, heft, not clipped)
         return True
+
+    def is_newton_outdone(self) -> bool:
+        """Whether the features that Newton lacks matter so much that it is of no use for now."""
+        is_idle = self.steady() != NEWTON and self.mixer.weights[NEWTON] < 0.01
+        return self.newton.overflowed and is_idle and self.newton.rows > NARROW
+
+    def newton_pull(self, target: float, heft: float) -> float:
+        """Fill in Newton's weighted slopes, and return the sum of their squares."""
+        loss, scores, pull = self._loss, self._scores, 0.0
+        for k in range(loss.outputs(scores)):
+            slope = heft * loss.derive(scores, self._predictions, k, NEWTON, target)
+            self._newton_slopes[k], pull = slope, pull + slope * slope
+        return pull
+
+    def appraise(
+        self, batch: Batch, i: int, target: float, share: float, heft: float, pull: float
+    ) -> None:
+        """Enter how the members fared: for the mix, for the steady model, and for resting."""
+        loss, newton, scores, mixer = self._loss, self.newton, self._scores, self.mixer
+        if len(batch.steps):
+            self.swap_issued(batch, i)
+        mixer.update(self._predictions, target, heft * self.caution())
+        if share > 0 and self.judge.record(scores, target, share, heft, not newton.overflowed):
+            newton.restart()
+            self.ladder.restart_averages()
+        if len(batch.steps):
+            self.swap_issued(batch, i)
+        if not self.may_rest(batch):
+            self.rest.wake()
+            return
+        gain = 0.0  # by the trapezium rule, which spares working out either loss
+        for k in range(loss.outputs(scores)):
+            slope = heft * loss.derive(mixer._scores, mixer._predictions, k, 0, target)
+            gain += (slope + self._newton_slopes[k]) * (scores[k, NEWTON] - mixer._scores[k, 0]) / 2
+        self.rest.work(gain, pull, self.judge.newton_loss, newton.rows)
 
     def note(self, batch: Batch, i: int) -> None:
         self.waiting += not math.isnan(batch.targets[i])
@@ -177,6 +235,7 @@ class Pool(Learner):
             self._scores[0, m] = self.target.base
             self._loss.respond(self._scores, m, self._predictions)
         self.trackers.reset()
+        self.rest.wake()
 
     def gradient(self, k: int, m: int, target: float) -> tuple[float, float]:
         """The slope and stiffness of member ``m``'s loss in output ``k``."""
@@ -188,23 +247,21 @@ class Pool(Learner):
         """Late feedback is stale, and theory divides the step by the root of the lag."""
         return 1 / math.sqrt(1 + self.waiting) if self.waiting else 1.0
 
-    def is_telling(self, target: float, heft: float) -> bool:
-        """Whether a row pulls so hard, as a rare event does, that sampling must not skip it."""
-        loss, scores, pull = self._loss, self._scores, 0.0
-        for k in range(loss.outputs(scores)):
-            pull += loss.derive(scores, self._predictions, k, NEWTON, target) ** 2
-        return heft * heft * pull > 5 * self.squared_slope * loss.outputs(scores)
-
     @rare
     def teach_newton(self, target: float, heft: float, weight: float) -> None:
         scores, outputs = self._scores, self._loss.outputs(self._scores)
-        squared_slope, mean_stiffness = 0.0, 0.0
+        squared_slope, mean_stiffness, luck = 0.0, 0.0, (scrambled(self.rows) >> 8) / 65536
         for k in range(outputs):
             slope, stiffness = self.gradient(k, NEWTON, target)
-            pull = stiffness * (scores[k, NEWTON] - self.target.base) - slope
-            self.newton.gram.add(k, weight * stiffness, weight * pull)
-            squared_slope += slope * slope / outputs
-            mean_stiffness += stiffness / outputs
+            squared_slope += slope * slope
+            mean_stiffness += stiffness
+            chance = min(_LIKELY_CLASSES * abs(slope), 1.0) if outputs > _LIKELY_CLASSES else 1.0
+            luck += chance
+            if luck >= 1:
+                pull = stiffness * (scores[k, NEWTON] - self.target.base) - slope
+                self.newton.gram.add(k, weight * stiffness / chance, weight * pull / chance)
+                luck -= 1
+        squared_slope, mean_stiffness = squared_slope / outputs, mean_stiffness / outputs
         share = min(8 * heft / (self.newton.rows + 7), 0.25)
         self.noise += share * (abs(scores[0, NEWTON] - target) - self.noise)
         self.squared_slope += share * (squared_slope - self.squared_slope)
@@ -231,33 +288,25 @@ class Pool(Learner):
             newton.solve()
         newton.fade(keep)
 
-    def teach_ladder(self, rows: Rows, target: float, heft: float) -> None:
+    def teach_others(self, rows: Rows, target: float, heft: float, is_tame: bool) -> None:
         ladder, scale, outputs = self.ladder, self.target, self._loss.outputs(self._scores)
-        per_slope = 1 / scale.slope_unit
+        slopes, stiffnesses, per_slope = self._slopes, self._stiffnesses, 1 / scale.slope_unit
         for k in range(outputs):
-            for rung in range(RUNGS):
-                slope, stiffness = self.gradient(k, rung, target)
-                ladder._slopes[k, rung] = heft * slope * per_slope
-                ladder._stiffness[k, rung] = heft * stiffness * scale.unit * per_slope
+            for m in range(MIXED):
+                slope, stiffness = self.gradient(k, m, target)
+                slopes[k, m], stiffnesses[k, m] = heft * slope, heft * stiffness
+            ladder.aim(
+                k,
+                lanes.load(slopes, (k, 0)) * per_slope,
+                lanes.load(stiffnesses, (k, 0)) * (scale.unit * per_slope),
+            )
         unit = scale.spread * self.caution()
         ladder.update(rows, outputs, unit)
         if self._l2 > 0:
             ladder.penalise(self.scaler, outputs, self._l2 * scale.unit * per_slope, unit)
-
-    def teach_trackers(self, target: float, heft: float) -> None:
-        for k in range(self._loss.outputs(self._scores)):
-            steady = self._scores[k, self.steady()] - self.target.base
-            for m in range(FIRST_TRACKER, MIXED):
-                slope, stiffness = self.gradient(k, m, target)
-                self.trackers.update(
-                    k,
-                    m - FIRST_TRACKER,
-                    steady,
-                    heft * slope,
-                    heft * stiffness,
-                    self.stiffness,
-                    self.waiting,
-                )
+        for k in range(outputs if is_tame else 0):
+            steady = self._scores[k, self.steady()] - scale.base
+            self.trackers.update(k, steady, slopes, stiffnesses, self.stiffness, self.waiting)
 
     def reserve(self, longest_tail: int) -> None:
         entries = self.ladder._head + longest_tail
@@ -323,3 +372,4 @@ class Pool(Learner):
         self.ladder.regroup(outputs)
         self.newton.regroup(outputs)
         self.trackers.regroup(outputs)
+        self.rest = Rest(1)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from regretless._engine.scaler import Scaler
+from regretless._ground import lanes
 from regretless._ground.jit import rare
 from regretless._ground.struct import Floats, Struct
 from regretless.losses import Loss
@@ -33,6 +34,16 @@ class TargetScale(Struct):
 
     def plausible(self, score: float) -> float:
         return score if self._loss.classifies else min(max(score, self.lowest), self.highest)
+
+    def all_plausible(self, scores: lanes.Lanes) -> lanes.Lanes:
+        return scores if self._loss.classifies else lanes.within(scores, self.lowest, self.highest)
+
+    def from_ladder(self, scores: lanes.Lanes) -> lanes.Lanes:
+        return (
+            scores
+            if self._loss.classifies
+            else self.all_plausible(self.anchor + self.unit * scores)
+        )
 
     def observe(self, target: float, weight: float) -> float:
         """Take in a target that stands for ``weight`` rows, and return it clipped."""
