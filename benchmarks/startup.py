@@ -23,7 +23,7 @@ def run(_scale):
             learn = [*REGRETLESS, "learn", csv, "--target", "y"]
             first, imports = (
                 process(learn, env).seconds,
-                [sys.executable, "-c", "import numba, polars"],
+                [sys.executable, "-c", "import llvmlite.binding, numpy, polars"],
             )
             turns = [(process(learn, env).seconds, process(imports).seconds) for _ in range(5)]
         later, floor = map(min, zip(*turns, strict=True))

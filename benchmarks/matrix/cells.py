@@ -20,6 +20,8 @@ class Shape(NamedTuple):
     #: The width of a sparse matrix, or how many keys the dicts choose theirs from.
     span: int = 0
     gaps: bool = True
+    #: The classes' shares rise and fall, so every member of the pool stays at work.
+    drifts: bool = False
     kind: str = "table"
 
     def __str__(self):
@@ -31,6 +33,7 @@ class Shape(NamedTuple):
             f"{self.classes} classes": self.classes > 2,
             f"{self.keys:,} keys": self.keys,
             "no gaps": not self.gaps,
+            "drifting": self.drifts,
         }
         return " ".join(part for part, applies in parts.items() if applies)
 
@@ -69,6 +72,7 @@ CELLS = [
     *_each("learn", [SPARSE], span=10_000, classes=10),
     *_each("learn", [DICTS], span=10_000),
     *_each("learn", [CLI, PANDAS, POLARS, DICTS], text=8),
+    *_each("learn", [NUMPY], LARGE, drifts=True),
     *_each("learn", [NUMPY], LARGE, classes=10),
     *_each("learn", [DICTS], classes=10),
     *_each("learn", [CLI, NUMPY], classes=100),

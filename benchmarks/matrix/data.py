@@ -184,6 +184,8 @@ def _table(shape, source):
         extra = {"odd": (odd := _odd_rows(count))}
         z[odd] += 2.5 * random.normal(size=(odd.sum(), width))
         scores = z @ slopes
+        if shape.drifts:
+            scores[:, 0] += np.sin(np.arange(count) / 500)
         if shape.text:
             extra["words"] = np.column_stack([_zipf(random, size, count) for size in sizes])
             scores += sum(own[extra["words"][:, j]] for j, own in enumerate(effects))

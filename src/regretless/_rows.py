@@ -1,5 +1,6 @@
 """Rows as kernels see them: a dense head and a sparse tail, either of which may be empty."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -116,6 +117,11 @@ class Rows(Struct):
             and len(np.unique((rows << 32 | self.slots)[named])) == named.sum()
             and len(self.groups) in (0, len(self)) and (self.groups < shape.groups).all()
         )  # fmt: skip
+
+
+@cache
+def no_rows() -> Rows:
+    return Rows(np.empty((0, 0)))
 
 
 @kernel

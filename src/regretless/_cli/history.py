@@ -1,9 +1,10 @@
 """Which files a model has learnt, so that none is learnt twice by accident."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+from xxhash import xxh3_128
 
 _PIECE, _PIECES = 1 << 14, 1024
 #: A larger file is known by evenly spaced pieces, because hashing all of it would slow a run.
@@ -43,7 +44,7 @@ def rows_learnt(path: str, file: Learnt, history: Sequence[Learnt]) -> int | Non
 
 def _digest(path: str, size: int) -> str:
     """Of a file's first ``size`` bytes."""
-    digest = hashlib.sha256()
+    digest = xxh3_128()
     with Path(path).open("rb") as file:
         if size <= HASHED_WHOLE:
             digest.update(file.read(size))
@@ -51,4 +52,4 @@ def _digest(path: str, size: int) -> str:
             for piece in range(_PIECES):
                 file.seek((size - _PIECE) * piece // (_PIECES - 1))
                 digest.update(file.read(_PIECE))
-    return digest.hexdigest()[:32]
+    return digest.hexdigest()

@@ -23,13 +23,12 @@ from regretless._cli.show import print_report
 from regretless._cli.terminal import describe_columns, note
 from regretless._ground.errors import InputError
 from regretless._jobs.supervised.job import Supervised
-from regretless._jobs.supervised.passes import Shuffler
-from regretless._pages.supervised import SupervisedDiary
 from regretless._readers import ReadOptions, Table
 from regretless._readers.source import is_pipe
 
 if TYPE_CHECKING:
     from regretless._cli.cluster import Cluster
+    from regretless._pages.supervised import SupervisedDiary
 
 # Seconds for which a pipe's first rows are gathered. The more there are, the surer the types.
 _PATIENCE, _PATIENCE_IF_ANSWERING = 10.0, 1.0
@@ -125,8 +124,10 @@ def _check_extras(extras: Extras, run: Run[Supervised], plan: Plan, predicts: bo
         raise InputError("--hindsight reads every row again, so it needs a new --model")
 
 
-def _diary(model: Supervised) -> SupervisedDiary:
+def _diary(model: Supervised) -> "SupervisedDiary":
     """A new one, or the one that a checkpoint holds."""
+    from regretless._pages.supervised import SupervisedDiary
+
     stored = model.source.get(_DIARY)
     try:
         return SupervisedDiary.from_json(stored) if stored else SupervisedDiary()
@@ -139,7 +140,7 @@ def _learn_in_order(
     plan: Plan,
     predicts: bool,
     coverage: float | None,
-    diary: SupervisedDiary | None,
+    diary: "SupervisedDiary | None",
 ) -> None:
     model = plan.model
     clock = next((name for name in plan.features if run.table.dates.get(name)), None)
@@ -162,9 +163,11 @@ def _learn_in_order(
 
 
 def _learn_shuffled(
-    run: Run[Supervised], plan: Plan, passes: int, diary: SupervisedDiary | None
+    run: Run[Supervised], plan: Plan, passes: int, diary: "SupervisedDiary | None"
 ) -> None:
     """Nothing is learnt until all has been read, so there is no place for a checkpoint."""
+    from regretless._jobs.supervised.passes import Shuffler
+
     with Shuffler(plan.model) as shuffler:
         for _, lesson in lessons(plan, partial(run.chunks, None)):
             if lesson is not None:
@@ -177,7 +180,7 @@ def _learn_shuffled(
 def _look_back(
     files: Sequence[str], options: ReadOptions, request: Request, model: Supervised
 ) -> Any:
-    from regretless._engine.convex.linear import Stretch
+    from regretless._engine.convex.walker import Stretch
     from regretless._jobs.supervised.hindsight import hindsight, remembering, stretches
 
     def read() -> Iterator[Stretch]:

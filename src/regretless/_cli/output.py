@@ -1,5 +1,6 @@
 """Predictions as CSV."""
 
+import io
 from itertools import combinations
 from pathlib import Path
 from typing import IO
@@ -38,7 +39,8 @@ def prediction_frame(model: Supervised, predictions: Floats) -> pl.DataFrame:
     if not labels:
         return pl.DataFrame({"prediction": [None] * len(predictions)})
     require_distinct(f"p_{label}" for label in labels)
-    best = pl.Series("prediction", list(map(str, labels))).gather(chances.argmax(axis=1))
+    spelt = list(map(str, labels))
+    best = pl.Series("prediction", spelt, pl.Enum(spelt)).gather(chances.argmax(axis=1))
     return pl.DataFrame([best, *(pl.Series(f"p_{c}", chances[:, k]) for k, c in enumerate(labels))])
 
 
@@ -47,6 +49,10 @@ def write_csv(frame: pl.DataFrame, file: IO[bytes], with_header: bool) -> None:
     is_terminal = file.isatty()
 
     def inert(column: pl.Series) -> pl.Series:
+        if isinstance(column.dtype, pl.Enum):  # few values, so look at each just once
+            values = column.dtype.categories
+            safe = inert(values)
+            return column if safe.equals(values) else safe.gather(column.to_physical())
         if column.dtype != pl.String:
             return column
         if is_terminal:
@@ -64,7 +70,8 @@ def write_csv(frame: pl.DataFrame, file: IO[bytes], with_header: bool) -> None:
     )
     gap = '""' if frame.width == 1 else ""  # readers would drop an empty line
     # Through Python's own file, so that a closed pipe or a full disk raises the usual OSError.
-    file.write(safe.write_csv(include_header=with_header, null_value=gap).encode())
+    safe.write_csv(text := io.BytesIO(), include_header=with_header, null_value=gap)
+    file.write(text.getbuffer())
     file.flush()
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from regretless._ground import lanes
 from regretless._ground.jit import rare
-from regretless._ground.struct import Floats, Integers, Struct
+from regretless._ground.struct import Floats, Integers, Struct, zeros
 
 #: A value is wild beyond this many times a column's range. It is clipped, and the range grows by
 #: the same factor, so a lasting change is accepted after a few rows.
@@ -48,11 +48,10 @@ class Scaler(Struct):
         """No value within a column's range is standardised to more than ``widest``."""
         self._widest = widest
         self.origin, self.inverse_unit = np.full(columns, np.nan), np.ones(columns)
-        self.count, self.mean, self.variance = np.zeros((3, columns))
-        self.reach, self.gate, self.gain = np.zeros((3, columns))
-        self._deviations = np.zeros(columns + lanes.WIDTH - 1)
-        self.seeded, self._restarted = np.zeros((2, columns), np.int64)
+        self.count, self.mean, self.variance, self.reach, self.gate, self.gain = zeros(6, columns)
+        self.seeded, self._restarted = zeros(2, columns, np.int64)
         self.seeds, self._sorted = np.zeros((columns, SEEDS)), np.zeros(SEEDS)
+        self._deviations = np.zeros(columns + lanes.WIDTH - 1)
 
     def deviation(self, j: int, value: float) -> float:
         return (value - self.origin[j]) * self.inverse_unit[j] - self.mean[j]

@@ -1,6 +1,6 @@
 """NumPy arrays and SciPy sparse matrices as blocks."""
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ _DENSE_WIDTH = 32
 _SOUND, _UNTIDY, _BROKEN = 0, 1, 2
 
 
+@lru_cache(maxsize=8)
 def positions(width: int) -> tuple[str, ...]:
     """The names of an array's columns."""
     return tuple(map(str, range(width)))

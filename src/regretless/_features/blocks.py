@@ -9,7 +9,9 @@ from regretless._features.columns import Block, Columns, find_gaps
 from regretless._features.dicts import are_dicts, dict_block
 from regretless._features.recipe import Recipe
 from regretless._ground.errors import InputError
-from regretless._ground.struct import Mask
+from regretless._ground.struct import Floats, Mask
+
+_NO_OPTIONS = None, Recipe()
 
 
 def to_block(
@@ -30,7 +32,7 @@ def to_block(
         from regretless._features.tables import from_dicts
 
         data = from_dicts(data, columns.required if columns else ())
-    has_options = recipe not in (None, Recipe())
+    has_options = recipe not in _NO_OPTIONS
     if hasattr(data, "tocsr"):
         if has_options:
             raise InputError("features are made from arrays, tables and dicts, not sparse matrices")
@@ -50,12 +52,18 @@ def to_block(
         if columns is not None:
             require_width(data.shape[1], columns)
         names = columns.names if columns and columns.names else positions(data.shape[1])
-        is_numeric = data.dtype.kind in "biuf"
-        data = {
-            name: data[:, j].astype(float) if is_numeric else tables.from_objects(data[:, j], name)
-            for j, name in enumerate(names)
-        }
+        if data.dtype.kind in "biuf":
+            data = dict(zip(names, _by_columns(data), strict=True))
+        else:
+            data = {name: tables.from_objects(data[:, j], name) for j, name in enumerate(names)}
     return tables.table_block(tables.to_frame(data), columns, learning, recipe)
+
+
+def _by_columns(array: Any) -> Floats:
+    columns = np.empty(array.shape[::-1])
+    for top in range(0, len(array), 2048):  # a cacheful at a time
+        columns[:, top : top + 2048] = array[top : top + 2048].T
+    return columns
 
 
 def _all_numbers(frame: Any, columns: Columns | None) -> Block | None:

@@ -97,6 +97,12 @@ class Columns:
     def pairs(self) -> list[tuple[str, str]]:
         return self.recipe.pairs(self.numeric + self.categories)
 
+    @cached_property
+    def are_plain_numbers(self) -> bool:
+        """Whether a row's only other features are its gap flags."""
+        has_more = self.matrix_width or self.overflows or self.recipe.bins or self.pairs
+        return self.required == self.numeric and not has_more
+
     @property
     def width(self) -> int:
         return self.matrix_width or len(self.names)

@@ -85,6 +85,13 @@ class Encoder:
                 self._made_for = now
         return maker
 
+    def flags(self) -> tuple[Integers, Mask]:
+        """Each numeric column's flag as its slot, or -1, and whether that is on for a value."""
+        salts = self.maker().salts
+        if not (self.flags_gaps and self.has_learnt):
+            return np.full(len(salts), -1), np.zeros(len(salts), bool)
+        return self.vocabulary.find(salts), np.array(self.began_missing, bool)
+
     def encode(self, block: Block, part: slice, teaches: Mask | None = None) -> Rows:
         """Some of a block's rows. Those that teach may add to the vocabulary."""
         return self.trace(block, part, teaches, keeps_sources=False)[0]

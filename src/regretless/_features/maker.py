@@ -116,7 +116,8 @@ class Maker(Struct):
         for first in range(0, columns, 64):
             flags = 0
             for j in range(first, min(first + 64, columns), lanes.WIDTH):
-                present = lanes.bits(lanes.load_in_turn(dense, i, j, columns), -math.inf)
+                lanes.prefetch(dense, (i, j + 256))
+                present = lanes.bits(lanes.load_some(dense, (i, j), columns - j), -math.inf)
                 was_present = lanes.bits(
                     0.5, lanes.load_some(self.began_missing, (j,), columns - j)
                 )

@@ -24,7 +24,7 @@ from regretless._features.numbers import to_numbers
 from regretless._features.recipe import Recipe
 from regretless._features.values import as_number, as_text, is_gap
 from regretless._ground.errors import InputError, RowError, quoted
-from regretless._ground.layout import Columnar
+from regretless._ground.layout import Strided
 
 
 def to_frame(table: Any) -> pl.DataFrame:
@@ -212,5 +212,5 @@ def as_text_column(column: pl.Series) -> pl.Series:
         raise InputError(f"column {quoted(column.name)} {kind}") from None
 
 
-def _stack(numbers: list[pl.Series], rows: int) -> Columnar:
-    return Columnar([column.to_numpy() for column in numbers], rows)
+def _stack(numbers: list[pl.Series], rows: int) -> Strided:
+    return Strided.of_columns([column.to_numpy() for column in numbers], rows)

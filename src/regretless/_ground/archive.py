@@ -34,6 +34,7 @@ _SIGNS_OF_NONSENSE = (
 _PAGE = 64  # bytes; an array that is mostly zeros is stored as its other pages
 _PAGES = np.dtype((np.void, _PAGE))
 _LEAST_PACKED = 4096  # bytes
+_SMALL = 1 << 20  # bytes of arrays, which are then written in one call
 
 
 def write(file: IO[bytes], facts: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
@@ -44,8 +45,9 @@ def write(file: IO[bytes], facts: dict[str, Any], arrays: dict[str, NDArray[Any]
         index[name] = _TYPE_NAMES[array.dtype], array.shape, packed is not None
         pieces += packed or [np.ascontiguousarray(array)]
     text = json.dumps({"facts": facts, "arrays": index}, allow_nan=False).encode()
-    digest = xxh3_128()
-    for piece in (_PREAMBLE.pack(_MAGIC, FORMAT, len(text)), text, *pieces):
+    pieces = [_PREAMBLE.pack(_MAGIC, FORMAT, len(text)), text, *pieces]
+    is_small, digest = sum(array.nbytes for array in arrays.values()) < _SMALL, xxh3_128()
+    for piece in [b"".join(pieces)] if is_small else pieces:
         digest.update(piece)
         file.write(piece)
     file.write(digest.digest())
@@ -104,11 +106,8 @@ def read(
 def _unpack_arrays(index: dict[str, Any], body: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
     arrays, declared, at = {}, 0, 0
     for name, (kind, shape, is_packed) in index.items():
-        if (
-            kind not in _TYPES
-            or len(shape) > 8
-            or [n for n in shape if type(n) is not int or n < 0]
-        ):
+        # NumPy refuses any other size that is no whole number.
+        if kind not in _TYPES or (shape and not (len(shape) <= 8 and min(shape) >= 0)):
             raise InputError(f"the array {quoted(name)} has an impossible type or shape")
         size = math.prod(shape) * _TYPES[kind].itemsize
         if (declared := declared + size) > MOST_BYTES:

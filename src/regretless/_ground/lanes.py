@@ -21,11 +21,14 @@ def load_some(array: Any, index: Any, count: int) -> Lanes:
     """The same, but only the first ``count`` are read. The others are 0."""
 
 
-@helper
-def load_in_turn(table: Any, i: int, j: int, columns: int) -> Lanes:
-    """``load_some`` from a table that is being read from top to bottom."""
-    prefetch(table, (i, j + 256))
-    return load_some(table, (i, j), columns - j)
+@instruction
+def load_at(address: int) -> Lanes:
+    """Four float64 that start at an address."""
+
+
+@instruction
+def gather(first: int, second: int, third: int, fourth: int) -> Lanes:
+    """The float64 at each of four addresses."""
 
 
 @instruction
@@ -54,9 +57,13 @@ def larger(left: Any, right: Any) -> Lanes:
 
 
 @helper
+def smaller(left: Any, right: Any) -> Lanes:
+    return choose(right, left, left, right)
+
+
+@helper
 def within(values: Lanes, low: Any, high: Any) -> Lanes:
-    raised = choose(low, values, low, values)
-    return choose(raised, high, high, raised)
+    return smaller(high, larger(low, values))
 
 
 @instruction
@@ -92,6 +99,11 @@ def rough_inverse_root(lanes: Lanes) -> Any:
 @instruction
 def prefetch(array: Any, index: Any) -> Any:
     """Start bringing ``array[index]`` into the cache. An index out of range is harmless."""
+
+
+@instruction
+def prefetch_at(address: int) -> Any:
+    """``prefetch``, by address."""
 
 
 @instruction

@@ -1,88 +1,129 @@
-"""Passes over tables of float64 that NumPy makes at a fraction of memory's speed."""
+"""Tables of float64, however they lie in memory."""
 
 from collections.abc import Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from regretless._ground import lanes
 from regretless._ground.jit import kernel
-from regretless._ground.lanes import word_at
 from regretless._ground.objects import address_of
+from regretless._ground.struct import Floats, Integers, Struct
 from regretless._ground.threads import in_halves
 
 _INFINITY, _MAGNITUDE = 0x7FF << 52, (1 << 63) - 1
 _TILE = 4096  # cells
 
 
-class Columnar:
-    """Columns that become rows a slice at a time, while that slice fits in the cache."""
+class Strided(Struct):
+    """A table that kernels read where it lies: by rows, by columns, or as separate columns.
 
+    A slice of it is a C-ordered array, so it can become rows a cacheful at a time.
+    """
+
+    starts: Integers  # each column's address
+    stride: int  # bytes from one row to the next
+    rows: int
     dtype, ndim = np.dtype(float), 2
 
-    def __init__(self, columns: Sequence[NDArray[Any]], rows: int) -> None:
-        self._columns = [np.ascontiguousarray(column, np.float64) for column in columns]
-        self.starts = np.array([address_of(column) for column in self._columns], np.int64)
-        self.shape = rows, len(columns)
+    def __init__(self, starts: Integers, stride: int, rows: int, memory: Any) -> None:
+        self.starts, self.stride, self.rows, self._memory = starts, stride, rows, memory
+        self.shape = rows, len(starts)
+
+    @classmethod
+    def of_columns(cls, columns: Sequence[NDArray[Any]], rows: int) -> Self:
+        held = [np.ascontiguousarray(column, np.float64) for column in columns]
+        return cls(np.array(list(map(address_of, held)), np.int64), 8, rows, held)
+
+    @staticmethod
+    def of(table: "Table") -> "Strided":
+        if isinstance(table, Strided):
+            return table
+        table = np.asarray(table, np.float64)
+        starts = address_of(table) + table.strides[1] * np.arange(table.shape[1])
+        return Strided(starts, table.strides[0], len(table), table)
+
+    def part(self, rows: slice) -> "Strided":
+        """Some rows, where they lie."""
+        start, stop, step = rows.indices(len(self))
+        starts, count = self.starts + self.stride * start, len(range(start, stop, step))
+        return Strided(starts, self.stride * step, count, self._memory)
+
+    def four(self, i: int, j: int) -> lanes.Lanes:
+        """Column ``j`` from row ``i`` on. The last row stands in for any beyond it."""
+        start, stride, last = self.starts[j], self.stride, self.rows - 1
+        if i + 3 > last:
+            a, b, c = min(i, last) * stride, min(i + 1, last) * stride, min(i + 2, last) * stride
+            return lanes.gather(start + a, start + b, start + c, start + last * stride)
+        start += i * stride
+        if stride == 8:
+            return lanes.load_at(start)
+        return lanes.gather(start, start + stride, start + 2 * stride, start + 3 * stride)
+
+    def expect(self, i: int, j: int) -> None:
+        """Fetch what ``four`` will soon want, taking every column of a tile in turn."""
+        spread = 0 if self.stride == 8 else j & 3
+        lanes.prefetch_at(self.starts[j] + (i + spread) * self.stride)
 
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, index: Any) -> NDArray[np.float64]:
-        if isinstance(index, slice) and index.step is None:
-            start, stop, _ = index.indices(len(self))
-            return _side_by_side(self.starts + 8 * start, max(stop - start, 0))
-        return self._whole[index]
+    def __getitem__(self, index: Any) -> Floats:
+        if not isinstance(index, slice):
+            return self._whole[index]
+        own = self.part(index)
+        table = np.empty(own.shape)
+        if table.size:
+            in_halves(partial(_copy, own, table.view(np.int64)), len(own), table.size)
+        return table
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self._whole, dtype, copy=copy)
 
     def __reduce__(self) -> Any:
-        return Columnar, (self._columns, len(self))
+        return np.asarray, (self[:],)
 
     @cached_property
-    def _whole(self) -> NDArray[np.float64]:
+    def _whole(self) -> Floats:
         return self[:]
 
 
-Table = NDArray[Any] | Columnar
+Table = NDArray[Any] | Strided
 
 
-def by_rows(table: Table) -> NDArray[np.float64]:
+def in_place(table: Table, rows: slice) -> Strided:
+    """Some rows, copied only if they are not float64."""
+    return table.part(rows) if isinstance(table, Strided) else Strided.of(table[rows])
+
+
+def by_rows(table: Table) -> Floats:
     """As C-ordered float64, and the same array if it is that already."""
-    if isinstance(table, Columnar):
+    if isinstance(table, Strided):
         return table[:]
     if table.dtype != np.float64 or not table.flags.aligned:
         return np.array(table, np.float64, order="C")
-    if table.flags.c_contiguous or table.strides[0] != 8 or table.size < _TILE:
+    if table.flags.c_contiguous or table.size < _TILE:
         return np.ascontiguousarray(table)
-    starts = address_of(table) + table.strides[1] * np.arange(table.shape[1])
-    return _side_by_side(starts, len(table))
-
-
-def _side_by_side(starts: NDArray[np.int64], rows: int) -> NDArray[np.float64]:
-    table = np.empty((rows, len(starts)))
-    if table.size:
-        in_halves(partial(_transpose, starts, table.view(np.int64)), rows, table.size)
-    return table
+    return Strided.of(table)[:]  # several times faster than NumPy's copy
 
 
 @kernel
-def _transpose(starts: NDArray[np.int64], table: NDArray[np.int64], first: int, last: int) -> None:
-    tile = max(_TILE // len(starts), 16)
+def _copy(table: Strided, words: NDArray[np.int64], first: int, last: int) -> None:
+    tile = max(_TILE // len(table.starts), 16)
     for top in range(first, last, tile):
-        for j in range(len(starts)):
-            start = starts[j]
+        for j in range(len(table.starts)):
+            start, stride = table.starts[j], table.stride
             for i in range(top, min(top + tile, last)):
-                table[np.uint64(i), np.uint64(j)] = word_at(start + 8 * i)
+                words[np.uint64(i), np.uint64(j)] = lanes.word_at(start + stride * i)
 
 
 def oddities(table: Table) -> tuple[bool, bool]:
     """Whether there is any NaN, and any infinity."""
-    if isinstance(table, Columnar):
+    if isinstance(table, Strided) and table.stride == 8:
         starts, length = table.starts, len(table)
-    elif table.dtype == np.float64 and table.flags.forc:
+    elif isinstance(table, np.ndarray) and table.dtype == np.float64 and table.flags.forc:
         starts, length = np.array([address_of(table)]), table.size
     else:
         return bool(np.isnan(table).any()), bool(np.isinf(table).any())
@@ -91,10 +132,10 @@ def oddities(table: Table) -> tuple[bool, bool]:
 
 
 @kernel
-def _find_oddities(starts: NDArray[np.int64], first: int, last: int) -> tuple[bool, bool]:
+def _find_oddities(starts: Integers, first: int, last: int) -> tuple[bool, bool]:
     nans, infinities = 0, 0
     for start in starts:
         for i in range(first, last):
-            size = word_at(start + 8 * i) & _MAGNITUDE
+            size = lanes.word_at(start + 8 * i) & _MAGNITUDE
             nans, infinities = nans + (size > _INFINITY), infinities + (size == _INFINITY)
     return nans > 0, infinities > 0

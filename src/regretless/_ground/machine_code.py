@@ -92,6 +92,8 @@ def _load(symbol: str, code: bytes) -> None:
     _engine().finalize_object()
     address = _engine().get_function_address(symbol)
     _definitions[symbol] = _PyMethodDef(symbol.encode(), address, _METH_FASTCALL, None)
+    # Never freed: at exit, this module may be cleared before the functions that point into it.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object((_definitions[symbol], _engine())))
 
 
 @cache

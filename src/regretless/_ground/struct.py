@@ -154,6 +154,14 @@ class Struct:
         twin.__dict__.update(self.__dict__ | twin.__dict__)
         return twin
 
+    def copy(self) -> Self:
+        """A struct with arrays and children of its own."""
+        twin = self.alike()
+        for name in self._fields:
+            if isinstance(value := self.__dict__.get(name), np.ndarray | Struct):
+                setattr(twin, name, value.copy())
+        return twin
+
     def __reduce__(self) -> Any:
         raise TypeError("a struct holds addresses; copy it with state() and restore()")
 
@@ -224,6 +232,11 @@ def _snapshot(part: Any) -> Struct:
 def _snapshot_class(part: type) -> type[Struct]:
     fields = {field.name: float for field in dataclasses.fields(part)}
     return type(part.__name__, (Struct,), {"__annotations__": fields, "methods": part})
+
+
+def zeros(count: int, shape: Any, dtype: type = float) -> list[NDArray[Any]]:
+    """Several arrays, sooner than by unpacking one."""
+    return [np.zeros(shape, dtype) for _ in range(count)]
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type) -> NDArray[Any]:

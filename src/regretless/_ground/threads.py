@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 
 Result = TypeVar("Result")
 
-_WORTH_A_THREAD = 1 << 19  # array elements
+_WORTH_A_THREAD = 1 << 21  # array elements; a thread can take a millisecond to get a core
 _IDLE_SECONDS = 0.1
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from regretless._features.columns import Block
 
 _CHUNK_CELLS = 1 << 20  # bounds the memory for conversions, and the wait after Ctrl-C
-_CACHED_CELLS = 1 << 18  # few enough to stay in the cache from one kernel to the next
+_CACHED_CELLS = 1 << 19  # few enough to stay in the cache from one kernel to the next
 
 
 def row_size(block: Block) -> int:
@@ -15,8 +15,8 @@ def row_size(block: Block) -> int:
     return block.dense.shape[1] + len(block.keys) + len(block.columns.pairs) + entries + 8
 
 
-def chunks(block: Block) -> Iterator[slice]:
-    return _stretches(0, len(block), row_size(block))
+def chunks(block: Block, first: int = 0, last: int | None = None) -> Iterator[slice]:
+    return _stretches(first, len(block) if last is None else last, row_size(block))
 
 
 def small_chunks(block: Block, outputs: int, first: int, last: int) -> Iterator[slice]:

@@ -82,9 +82,9 @@ def factorise(y: Any) -> Labelled:
         distinct = column.unique(maintain_order=True)
         codes = column.replace_strict(distinct, np.arange(len(distinct)))
         return Labelled(distinct.to_list(), codes.to_numpy(), name)
-    if column.dtype.kind == "O":
+    if column.dtype.kind == "O" or len(column) <= 256:
         places: dict[Any, int] = {}
-        codes = np.array([places.setdefault(label, len(places)) for label in column], np.intp)
+        codes = np.array([places.setdefault(own, len(places)) for own in column.tolist()], np.intp)
         return Labelled(list(places), codes, name)
     # Sorting every label would cost more than learning from it, so first try those at the top.
     top = np.sort(column[:2000])

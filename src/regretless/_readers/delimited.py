@@ -1,6 +1,7 @@
 """CSV and its relatives."""
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 
 import polars as pl
@@ -11,8 +12,8 @@ from regretless._readers import spelling
 from regretless._readers.cells import CellReader
 from regretless._readers.layout import SEPARATORS, find_layout, guess_separator
 from regretless._readers.source import Source
-from regretless._readers.table import ReadOptions
-from regretless._readers.text_blocks import Text, TextBlock
+from regretless._readers.table import SAMPLE_ROWS, ReadOptions
+from regretless._readers.text_blocks import Text, TextBlock, top_of
 from regretless._readers.typed import Raw, TypedTable, require_few_columns
 
 _LAYOUT_ROWS = 200
@@ -24,7 +25,11 @@ class DelimitedTable(TypedTable):
         first, self._blocks = text.first, text.rest
         self._separator = options.separator or guess_separator(text.top)
         self._cells = CellReader(source.name, self._separator, options.skips_bad_rows)
-        rows = list(islice(self._cells.rows(first, strict=False), _LAYOUT_ROWS))
+        for block in (top_of(first, _LAYOUT_ROWS), first):
+            rows = list(islice(self._cells.rows(block, strict=False), _LAYOUT_ROWS + 1))
+            if len(rows) > _LAYOUT_ROWS or block is first:
+                break
+        rows = rows[:_LAYOUT_ROWS]
         if not rows:
             raise InputError(f"{source.name} is empty")
         require_few_columns(max(len(cells) for _, cells in rows))
@@ -43,6 +48,12 @@ class DelimitedTable(TypedTable):
         ]
 
     def _first_rows(self) -> Raw:
+        """Text is slow to make, so only as much of the block is read as the sample needs."""
+        if (top := top_of(self._first, SAMPLE_ROWS)) is not self._first:
+            with suppress(InputError):  # the cut may be to blame
+                chunk, faults = self._cells.read(top, self.names, set())
+                if len(chunk.frame) - len(faults) > SAMPLE_ROWS:
+                    return chunk, faults
         return self._cells.read(self._first, self.names, set())
 
     def _all_rows(self, verbatim: Collection[str]) -> Iterator[Raw]:

@@ -176,6 +176,14 @@ def _has_a_row(head: bytes) -> bool:
     return len(lines) > 1 and lines[-1].count(b",") == lines[-2].count(b",")
 
 
+def top_of(block: TextBlock, lines: int) -> TextBlock:
+    """The whole rows in about so many of a block's first lines."""
+    each = _TOP / (block.data.count(b"\n", 0, _TOP) or 1)
+    data = block.data[: int(max(1.25 * each * lines, _TOP))]
+    end = _end_of_last_row(data, b"") if len(data) < len(block.data) else 0
+    return TextBlock(data[:end], block.first_line, False) if end else block
+
+
 def decoded(name: str, block: TextBlock) -> str:
     try:
         return block.data.decode()

@@ -3,29 +3,20 @@
 import math
 from collections.abc import Callable, Iterable
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 
 from regretless._engine.convex.best_fixed import Objective, Pass
-from regretless._engine.convex.walker import Features, Walker, bend, measure
+from regretless._engine.convex.walker import Features, Stretch, Walker, bend, measure
 from regretless._ground.struct import Floats
 from regretless._ground.threads import Background
-from regretless._rows import Rows
 from regretless.losses import Loss
 
 _TILE_CELLS = 1 << 17  # its products then stay in the L2 cache
 _SAMPLE_ROWS, _SAMPLE_ROWS_A_WEIGHT = 4096, 40
+_LONGEST_STRIDE = 23  # a better Hessian saves passes, and this one costs a fraction of a pass
 _WORTH_A_THREAD = 1 << 19  # multiplications
 _FEWEST_SAMPLED = 20  # rows of each slot, for a sample to speak for it
-
-
-class Stretch(NamedTuple):
-    """Encoded rows that all have a target, with their weights, or none if all are 1."""
-
-    rows: Rows
-    targets: Floats
-    weights: Floats
 
 
 class LinearObjective(Objective):
@@ -50,24 +41,31 @@ class LinearObjective(Objective):
         walkers, self._count = [walker.aim(point, blur) for walker in self._walkers], 0
         with Background() as beside:
             for stretch in self.stretches():
-                middle = count = len(stretch.targets)
-                if count * self.features.shape[0] * (self.features.head + 16) > _WORTH_A_THREAD:
+                middle = count = len(stretch)
+                entries = stretch.tails.starts[-1] - stretch.tails.starts[0]
+                cells = count * (self.features.head + 12) + 4 * entries // stretch.step
+                if cells * self.features.shape[0] > _WORTH_A_THREAD:
                     if len(walkers) < 2:
                         walkers.append(Walker(self.features, self.loss).aim(point, blur))
-                    beside.start(measure, walkers[1], *stretch, middle := count // 2, count)
-                measure(walkers[0], *stretch, 0, middle)
+                    beside.start(measure, walkers[1], stretch, middle := count // 2, count)
+                measure(walkers[0], stretch, 0, middle)
                 beside.result()
                 self._count += count
-        self._walkers, slope, sums = walkers, walkers[0].slope, walkers[0].sums
-        if len(walkers) > 1:
-            slope, sums = slope + walkers[1].slope, sums + walkers[1].sums
-        (value, height, steepness), l2 = sums.sum(axis=1).tolist(), self.strong_convexity
+        sums, slope = walkers[0].totals()
+        for more, more_slope in map(Walker.totals, walkers[1:]):
+            sums, slope = sums + more, slope + more_slope
+        (value, height, steepness), l2, self._walkers = (
+            sums.tolist(),
+            self.strong_convexity,
+            walkers,
+        )
         penalty = l2 * float(point @ point) / 2
         scale = value / steepness if steepness else 0.0
         return Pass(value + penalty, height + penalty, slope.ravel() + l2 * point, scale)
 
     def curvature(self, point: Floats, blur: float, roughly: bool) -> Floats:
-        stride = max(self._count // (_SAMPLE_ROWS + _SAMPLE_ROWS_A_WEIGHT * self.dim), 1)
+        stride = self._count // (_SAMPLE_ROWS + _SAMPLE_ROWS_A_WEIGHT * self.dim)
+        stride = min(max(stride, 1), _LONGEST_STRIDE)
         outputs, width = self.features.shape
         pairs = list(combinations(range(outputs), 2))
         stride = stride if roughly else 1
@@ -93,29 +91,34 @@ class LinearObjective(Objective):
         )
         grams, tails = np.zeros((count, width, width)), np.zeros((width - head, width, count))
         size, hits = max(_TILE_CELLS // (head + count), 64), np.zeros(width)
-        for stretch in self.stretches():
-            for first in range(0, len(stretch.targets), size * stride):
-                rows = len(range(first, len(stretch.targets), stride)[:size])
+        for sample in (stretch.every(stride) for stretch in self.stretches()):
+            for first in range(0, len(sample), size):
+                rows = min(size, len(sample) - first)
                 tile, bends = np.empty((head, rows)), np.empty((count, rows))
-                bend(walker, *stretch, first, stride, tile, bends, tails, hits)
+                bend(walker, sample, first, tile, bends, tails, hits)
                 for gram, roots in zip(grams, np.sqrt(bends), strict=True):
                     rooted = tile * roots
                     gram[:head, :head] += rooted @ rooted.T  # BLAS halves the work for this
         if width > head:  # the tails are a lower triangle
             grams[:, head:] = tails.transpose(2, 0, 1)
-            grams = np.tril(grams) + np.tril(grams, -1).swapaxes(1, 2)
+            grams = np.where(np.tri(width, dtype=bool), grams, grams.swapaxes(1, 2))
         return grams, hits
 
     def scales(self) -> Floats:
         features, squares = self.features, np.zeros(self.features.shape[1])
-        for rows, targets, weights in self.stretches():
-            weights = weights if len(weights) else np.ones(len(targets))
-            dense = np.where(np.isnan(rows.dense), features.filler, rows.dense) - features.centre
-            squares[: features.lead] += weights.sum()
-            squares[features.lead : features.head] += weights @ (dense * features.gain) ** 2
-            entries = slice(rows.starts[0], rows.starts[-1])
-            own = np.repeat(weights, np.diff(rows.starts)) * rows.values[entries] ** 2
-            squares += np.bincount(features.places[rows.slots[entries]], own, len(squares))
+        for stretch in self.stretches():
+            rows, weights = stretch.tails, np.zeros(len(stretch.targets))
+            weights[:: stretch.step] = (
+                stretch.weights[:: stretch.step] if len(stretch.weights) else 1
+            )
+            table, own = stretch.table[:], weights[:: stretch.step]
+            dense = np.where(np.isnan(table), features.filler, table) - features.centre
+            squares[: features.lead] += own.sum()
+            squares[features.lead : features.head] += own @ (dense * features.gain) ** 2
+            if len(features.places):
+                entries = slice(rows.starts[0], rows.starts[-1])
+                own = np.repeat(weights, np.diff(rows.starts)) * rows.values[entries] ** 2
+                squares += np.bincount(features.places[rows.slots[entries]], own, len(squares))
         # The domain's edge curves every weight alike, so the rarest need no larger steps.
         floor = 30 * (np.median(squares) or squares.mean() or 1.0)
         return np.tile(squares + floor, features.shape[0])

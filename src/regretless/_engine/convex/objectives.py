@@ -3,11 +3,11 @@
 import numpy as np
 
 from regretless._engine.convex.best_fixed import Objective, Pass
-from regretless._engine.convex.linear import LinearObjective, Stretch
+from regretless._engine.convex.linear import LinearObjective
 from regretless._engine.convex.rounds import Rounds
-from regretless._engine.convex.walker import Features
+from regretless._engine.convex.walker import Features, Stretch
+from regretless._ground.layout import Strided
 from regretless._ground.struct import Floats
-from regretless._rows import Rows
 from regretless.losses import Loss
 
 
@@ -32,6 +32,6 @@ def objective_of(rounds: Rounds) -> Objective:
     if not isinstance(rounds.loss, Loss):
         return VectorObjective(rounds)
     rows, dim = rounds.table.shape
-    stretch = Stretch(Rows(rounds.table), rounds.targets, np.empty(0))
+    stretch = Stretch(Strided.of(rounds.table), rounds.targets)
     features = Features(0, np.zeros(dim), np.arange(0), 1)
     return LinearObjective(lambda: [stretch], features, rows, rounds.loss, rounds.l2)

@@ -6,11 +6,44 @@ import numpy as np
 
 from regretless._ground import lanes
 from regretless._ground.jit import helper, kernel
+from regretless._ground.layout import Strided
 from regretless._ground.struct import Floats, Integers, Struct
-from regretless._rows import Rows
+from regretless._rows import Rows, no_rows
 from regretless.losses import Loss
 
 _TILE = 32  # rows
+_NO_WEIGHTS = np.empty(0)
+
+
+class Stretch(Struct):
+    """Rows that all have a target, with their weights, or none if all are 1.
+
+    Row ``i`` of the ``table`` has the tail, target and weight that are number ``i * step``.
+    """
+
+    table: Strided
+    tails: Rows
+    targets: Floats
+    weights: Floats
+    step: int
+
+    def __init__(
+        self, rows: Rows | Strided, targets: Floats, weights: Floats = _NO_WEIGHTS
+    ) -> None:
+        self.table = Strided.of(rows.dense if isinstance(rows, Rows) else rows)
+        self.tails = rows if isinstance(rows, Rows) else no_rows()
+        self.targets, self.weights, self.step = targets, weights, 1
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def every(self, step: int) -> "Stretch":
+        """A sample of these rows, where they lie."""
+        if step == 1:
+            return self
+        sample = self.alike()
+        sample.table, sample.step = self.table.part(slice(None, None, step)), self.step * step
+        return sample
 
 
 class Features(Struct):
@@ -35,13 +68,12 @@ class Features(Struct):
         self.places = np.zeros(slots[-1] + 1 if len(slots) else 0, np.int64)
         self.places[slots] = np.arange(self.head, self.shape[1])
 
-    def four(self, table: Floats, i: int, j: int) -> lanes.Lanes:
-        """Row ``i``'s features from dense column ``j`` on, and 0 beyond the last."""
-        count = len(self.centre) - j
-        values = lanes.load_in_turn(table, i, j, len(self.centre))
-        values = lanes.choose(values, -math.inf, values, lanes.load_some(self.filler, (j,), count))
-        centred = values - lanes.load_some(self.centre, (j,), count)
-        return centred * lanes.load_some(self.gain, (j,), count)
+    def four(self, table: Strided, i: int, j: int) -> lanes.Lanes:
+        """The feature of dense column ``j``, from row ``i`` on."""
+        values = table.four(i, j)
+        return (
+            lanes.choose(values, -math.inf, values, self.filler[j]) - self.centre[j]
+        ) * self.gain[j]
 
 
 class Walker(Struct):
@@ -51,54 +83,71 @@ class Walker(Struct):
     features: Features
     model: Floats
     blur: float
-    slope: Floats
+    slope: Floats  # of the slots; that of the lead and the dense columns is in ``head_slopes``
+    head_slopes: Floats  # (outputs, head, lanes)
     # For each place in the tile, sums of the losses, the planes' heights and the slopes' sizes.
     values: Floats
     heights: Floats
     sizes: Floats
-    heads: Floats  # (tile, dense features)
+    heads: Floats  # (head, tile)
     targets: Floats
     weights: Floats
     scores: Floats  # (outputs, tile)
     planes: Floats
+    pair: Floats  # (outputs, 2): one row's scores, and the same nudged
+    pair_planes: Floats
     bends: Floats
 
     def __init__(self, features: Features, loss: Loss) -> None:
         self.loss, self.features, outputs = loss, features, features.shape[0]
         self.model, self.slope = np.zeros(features.shape), np.zeros(features.shape)
-        self.sums, self.bends = np.zeros((3, _TILE)), np.zeros((outputs, outputs))
-        self.values, self.heights, self.sizes = self.sums[0], self.sums[1], self.sums[2]
-        self.heads = np.zeros((_TILE, len(features.centre) + lanes.WIDTH - 1))
+        self.head_slopes = np.zeros((outputs, features.head, lanes.WIDTH))
+        self._sums, self.heads = np.zeros((3, _TILE)), np.ones((features.head, _TILE))
+        self.values, self.heights, self.sizes = self._sums[0], self._sums[1], self._sums[2]
         self.targets, self.weights = np.zeros(_TILE), np.zeros(_TILE)
         self.scores, self.planes = np.zeros((outputs, _TILE)), np.zeros((outputs, _TILE))
+        self.pair, self.pair_planes = np.zeros((outputs, 2)), np.zeros((outputs, 2))
+        self.bends = np.zeros((outputs, outputs))
 
     def aim(self, point: Floats, blur: float) -> "Walker":
         self.model[:], self.blur = point.reshape(self.model.shape), blur
-        self.slope.fill(0)
-        self.sums.fill(0)
+        for sums in (self.slope, self.head_slopes, self._sums):
+            sums.fill(0)
         return self
 
-    def score(self, rows: Rows, i: int, t: int) -> None:
-        """Put row ``i`` in place ``t`` of the tile."""
-        features, model, columns = self.features, self.model, len(self.features.centre)
-        for j in range(0, columns, lanes.WIDTH):
-            lanes.store(self.heads, (t, j), features.four(rows.dense, i, j))
-        for k in range(self.loss.outputs(self.scores)):
-            sums = lanes.zeros_like(model)
-            for j in range(0, columns, lanes.WIDTH):
-                weights = lanes.load_some(model, (k, features.lead + j), columns - j)
-                sums += weights * lanes.load(self.heads, (t, j))
-            score = features.anchor[k] + (model[k, 0] if features.lead else 0.0)
-            for e in rows.span(i):
-                score += model[k, features.places[rows.slots[e]]] * rows.values[e]
-            self.scores[k, t] = score + lanes.total(sums)
+    def totals(self) -> tuple[Floats, Floats]:
+        """The three sums and the slope, since ``aim``."""
+        self.slope[:, : self.features.head] = np.add.reduce(self.head_slopes, 2)
+        return np.add.reduce(self._sums, 1), self.slope
 
-    def pad(self, count: int) -> None:
-        """Fill the tile with weightless copies of its first row."""
-        for t in range(count, _TILE):
-            self.targets[t], self.weights[t] = self.targets[0], 0.0
-            for k in range(self.loss.outputs(self.scores)):
-                self.scores[k, t] = self.scores[k, 0]
+    def score(self, stretch: Stretch, top: int, count: int) -> None:
+        """Take a tile of rows. Any beyond ``count`` are weightless copies of the last."""
+        features, model, tails, step = self.features, self.model, stretch.tails, stretch.step
+        for t in range(_TILE):
+            i = (top + min(t, count - 1)) * step
+            self.targets[t] = stretch.targets[i]
+            self.weights[t] = (stretch.weights[i] if len(stretch.weights) else 1.0) * (t < count)
+        for j in range(len(features.centre)):
+            for t in range(0, _TILE, lanes.WIDTH):
+                stretch.table.expect(top + t + 2 * _TILE, j)
+                lanes.store(
+                    self.heads, (features.lead + j, t), features.four(stretch.table, top + t, j)
+                )
+        for k in range(self.loss.outputs(self.scores)):
+            for t in range(0, _TILE, 2 * lanes.WIDTH):
+                left = right = lanes.zeros_like(model) + features.anchor[k]
+                for j in range(len(self.heads)):
+                    left += model[k, j] * lanes.load(self.heads, (j, t))
+                    right += model[k, j] * lanes.load(self.heads, (j, t + lanes.WIDTH))
+                lanes.store(self.scores, (k, t), left)
+                lanes.store(self.scores, (k, t + lanes.WIDTH), right)
+            for t in range(count if len(features.places) else 0):
+                score = 0.0
+                for e in tails.span((top + t) * step):
+                    score += model[k, features.places[tails.slots[e]]] * tails.values[e]
+                self.scores[k, t] += score
+            for t in range(count, _TILE):
+                self.scores[k, t] = self.scores[k, count - 1]
 
     def assess(self) -> None:
         """Add up the tile's losses, and leave their weighted slopes."""
@@ -112,30 +161,25 @@ class Walker(Struct):
                 planes[k, t] *= weight
                 self.sizes[t] += abs(planes[k, t])
 
-    def add_slopes(self, rows: Rows, top: int, count: int) -> None:
-        features, planes, slope = self.features, self.planes, self.slope
+    def add_slopes(self, stretch: Stretch, top: int, count: int) -> None:
+        planes, places, tails = self.planes, self.features.places, stretch.tails
         for k in range(self.loss.outputs(self.scores)):
-            for j in range(0, len(features.centre), lanes.WIDTH):
-                sums = lanes.zeros_like(slope)
-                for t in range(count):
-                    sums += planes[k, t] * lanes.load(self.heads, (t, j))
-                for lane in range(min(lanes.WIDTH, len(features.centre) - j)):
-                    slope[k, features.lead + j + lane] += lanes.pick(sums, lane)
-            for t in range(count if features.lead else 0):
-                slope[k, 0] += planes[k, t]
-            for t in range(count if len(features.places) else 0):
-                for e in rows.span(top + t):
-                    slope[k, features.places[rows.slots[e]]] += planes[k, t] * rows.values[e]
+            for j in range(len(self.heads)):
+                sums = lanes.load(self.head_slopes, (k, j, 0))
+                for t in range(0, _TILE, lanes.WIDTH):
+                    sums += lanes.load(planes, (k, t)) * lanes.load(self.heads, (j, t))
+                lanes.store(self.head_slopes, (k, j, 0), sums)
+            for t in range(count if len(places) else 0):
+                for e in tails.span((top + t) * stretch.step):
+                    self.slope[k, places[tails.slots[e]]] += planes[k, t] * tails.values[e]
 
-    def differentiate(self, target: float) -> None:
-        """The slopes' derivatives, by differences, so that a loss need not supply them.
-
-        The row is in column 0, and column 1 is the same nudged.
-        """
-        loss, scores, planes, blur = self.loss, self.scores, self.planes, self.blur
-        loss.minorant(scores, 0, target, blur, planes)
+    def differentiate(self, t: int) -> None:
+        """The slopes' derivatives, by differences, so that a loss need not supply them."""
+        loss, scores, planes, blur = self.loss, self.pair, self.pair_planes, self.blur
+        target = self.targets[t]
         for k in range(loss.outputs(scores)):
-            scores[k, 1] = scores[k, 0]
+            scores[k, 0] = scores[k, 1] = self.scores[k, t]
+        loss.minorant(scores, 0, target, blur, planes)
         for k in range(loss.outputs(scores)):
             size = abs(scores[k, 0]) + (abs(target) if loss.in_target_units else 1.0)
             nudge = max(1e-3 * blur, 1e-11 * size) if blur > 0 else 1e-6 * (size or 1.0)
@@ -147,55 +191,48 @@ class Walker(Struct):
 
 
 @kernel
-def measure(
-    walker: Walker, rows: Rows, targets: Floats, weights: Floats, first: int, last: int
-) -> None:
+def measure(walker: Walker, stretch: Stretch, first: int, last: int) -> None:
     """Add some rows to the walker's sums and slope."""
     for top in range(first, last, _TILE):
         count = min(_TILE, last - top)
-        for t in range(count):
-            i = np.uint64(top + t)
-            walker.targets[t], walker.weights[t] = targets[i], weights[i] if len(weights) else 1.0
-            walker.score(rows, top + t, t)
-        walker.pad(count)
+        walker.score(stretch, top, count)
         walker.assess()
-        walker.add_slopes(rows, top, count)
+        walker.add_slopes(stretch, top, count)
 
 
 @kernel
 def bend(
-    walker: Walker, rows: Rows, targets: Floats, weights: Floats, first: int, stride: int,
-    tile: Floats, bends: Floats, tails: Floats, hits: Floats,
+    walker: Walker, stretch: Stretch, first: int, heads: Floats, bends: Floats, tails: Floats,
+    hits: Floats,
 ) -> None:  # fmt: skip
-    """Fill a tile with some rows' heads and bends, and add their slots' products to ``tails``."""
-    head, places, outputs = len(tile), walker.features.places, walker.loss.outputs(walker.scores)
-    lead = walker.features.lead
-    for t in range(bends.shape[1]):
-        i, pair = first + t * stride, 0
-        weight = weights[i] if len(weights) else 1.0
-        walker.score(rows, i, 0)
-        walker.differentiate(targets[i])
-        bends[0, t] = max(weight * walker.bends[0, 0], 0.0)  # below 0 it is rounding
+    """Fill in the heads and bends of rows from ``first`` on, and add their slots' products."""
+    head, places, outputs = len(heads), walker.features.places, walker.loss.outputs(walker.scores)
+    rows = stretch.tails
+    for i in range(bends.shape[1]):
+        t, pair = i % _TILE, 0
+        if t == 0:
+            walker.score(stretch, first + i, min(_TILE, bends.shape[1] - i))
+        walker.differentiate(t)
+        bends[0, i] = max(walker.weights[t] * walker.bends[0, 0], 0.0)  # below 0 it is rounding
         for k in range(outputs):
             for other in range(k + 1, outputs):
                 both = walker.bends[k, other] + walker.bends[other, k]
-                bends[pair, t], pair = max(-weight * both / 2, 0.0), pair + 1
+                bends[pair, i], pair = max(-walker.weights[t] * both / 2, 0.0), pair + 1
         for j in range(head):
-            tile[j, t] = 1.0 if j < lead else walker.heads[0, j - lead]
-        for e in rows.span(i):
+            heads[j, i] = walker.heads[j, t]
+        for e in rows.span((first + i) * stretch.step) if len(places) else range(0):
             place, value = places[rows.slots[e]], rows.values[e]
             hits[place] += 1
             for j in range(head):
-                _add(tails, place - head, j, value * tile[j, t], bends, t, outputs)
-            for f in rows.span(i):
-                if places[rows.slots[f]] <= place:
-                    product = value * rows.values[f]
-                    _add(tails, place - head, places[rows.slots[f]], product, bends, t, outputs)
+                _add(tails, place - head, j, value * walker.heads[j, t], bends, i, outputs)
+            for f in range(rows.starts[(first + i) * stretch.step], e + 1):
+                high, low = max(place, places[rows.slots[f]]), min(place, places[rows.slots[f]])
+                _add(tails, high - head, low, value * rows.values[f], bends, i, outputs)
 
 
 @helper
 def _add(
-    tails: Floats, a: int, b: int, product: float, bends: Floats, t: int, outputs: int
+    tails: Floats, a: int, b: int, product: float, bends: Floats, i: int, outputs: int
 ) -> None:
     for pair in range(1 if outputs == 1 else len(bends)):
-        tails[np.uint64(a), np.uint64(b), pair] += product * bends[pair, np.uint64(t)]
+        tails[np.uint64(a), np.uint64(b), pair] += product * bends[pair, np.uint64(i)]

@@ -7,6 +7,7 @@ import numpy as np
 
 from regretless._engine.detect.affine import Affine
 from regretless._engine.detect.coordinates import Coordinates
+from regretless._ground import lanes
 from regretless._ground.jit import rare, sums_in_any_order
 from regretless._ground.struct import Floats, Struct
 
@@ -41,13 +42,14 @@ def spectrum_of(points: Floats, shrinkage: float, blur: Floats | None = None) ->
     if blur is not None and blur.any():  # as rows, each of which varies in one coordinate alone
         centred = np.vstack([centred, np.diag(np.sqrt(blur))])
     if width <= max(len(centred), 32):
-        variances, axes = np.linalg.eigh(centred.T @ centred)
+        variances, axes = np.linalg.eigh(covariance := centred.T @ centred)
+        spreads = covariance.diagonal()
     else:
+        spreads = np.einsum("ij,ij->j", centred, centred)
         variances, mixes = np.linalg.eigh(centred @ centred.T)
         axes = centred.T @ (mixes * (variances > 1e-9) / np.sqrt(np.maximum(variances, 1e-9)))
-    spreads = np.einsum("ij,ij->j", centred, centred)
-    varying, total = max(int((spreads > 1e-18).sum()), 1), float(spreads.sum())
-    variances, axes = variances[::-1][:_MOST_AXES].clip(0), axes[:, ::-1][:, :_MOST_AXES]
+    varying, total = max(int(np.count_nonzero(spreads > 1e-18)), 1), float(spreads.sum())
+    variances, axes = np.maximum(variances[::-1][:_MOST_AXES], 0), axes[:, ::-1][:, :_MOST_AXES]
     rest = max(total - variances.sum(), 0) / max(width - len(variances), 1)
     ridge = (shrinkage + varying / (2 * rows)) * max(total / varying, 0.01)
     return Spectrum(mean, axes, variances, rest, ridge, varying)
@@ -107,15 +109,19 @@ class Components(Struct):
                 for k in range(len(along)):
                     along[k] -= move * axes[j, k]
 
-    @sums_in_any_order
-    def distance(self, form: int, point: Floats) -> float:
-        """The root of one form, for the point just projected."""
-        along, offset, total = self.axes._out, 0.0, 0.0
-        for j in range(len(point)):
-            offset += (point[j] - self.mean[j]) * (point[j] - self.mean[j])
-        for k in range(len(along)):
-            total += self.extra[form, k] * along[k] * along[k]
-        return math.sqrt(max(total + self.rest[form] * offset, 0.0))
+    def distances(self, point: Floats) -> tuple[float, float]:
+        """The roots of the two forms, for the point just projected."""
+        offset = gaussian = pca = lanes.zeros_like(point)
+        for j in range(0, len(point), lanes.WIDTH):
+            count = len(point) - j
+            away = lanes.load_some(point, (j,), count) - lanes.load_some(self.mean, (j,), count)
+            offset += away * away
+        for k in range(0, len(self.axes._out), lanes.WIDTH):
+            along = lanes.load(self.axes._out, (k,))
+            gaussian += lanes.load(self.extra, (GAUSSIAN, k)) * along * along
+            pca += lanes.load(self.extra, (PCA, k)) * along * along
+        gaussian, pca = gaussian + self.rest[GAUSSIAN] * offset, pca + self.rest[PCA] * offset
+        return math.sqrt(max(lanes.total(gaussian), 0.0)), math.sqrt(max(lanes.total(pca), 0.0))
 
     def slopes(self, form: int, offsets: Floats) -> Floats:
         """Half the gradient of one form, at each of some offsets."""

@@ -6,6 +6,8 @@ import numpy as np
 
 from regretless._engine.detect.affine import Affine
 from regretless._engine.detect.coordinates import Coordinates
+from regretless._ground import lanes
+from regretless._ground.algebra import dot
 from regretless._ground.jit import kernel, rare
 from regretless._ground.struct import Floats, Integers, Struct
 
@@ -29,16 +31,22 @@ class Centres(Struct):
 
     def distance(self, coordinates: Coordinates) -> float:
         """The root of the mean squared distance to the nearest two, over the columns present."""
-        point, out, square = coordinates._point, self.gaps._out, 0.0
+        point, out = coordinates._point, self.gaps._out
         self.gaps.apply(point)
-        for j in range(len(point)):
-            square += point[j] * point[j]
+        square = dot(point, point)
         if coordinates._gap_count:
             self.leave_out_gaps(coordinates)
+        firsts = seconds = lones = lanes.zeros_like(out) + _ABSENT
+        for k in range(0, len(out), lanes.WIDTH):
+            four = lanes.load(out, (k,))
+            seconds = lanes.smaller(seconds, lanes.larger(firsts, four))
+            firsts = lanes.smaller(firsts, four)
+            lones = lanes.smaller(lones, four + lanes.load(self.alone, (k,)))
         first, second, lone = _ABSENT, _ABSENT, _ABSENT
-        for k in range(len(out)):
-            second = min(second, max(first, out[k]))
-            first, lone = min(first, out[k]), min(lone, out[k] + self.alone[k])
+        for lane in range(lanes.WIDTH):
+            own = lanes.pick(firsts, lane)
+            second = min(second, lanes.pick(seconds, lane), max(first, own))
+            first, lone = min(first, own), min(lone, lanes.pick(lones, lane))
         return math.sqrt(max(square + (first + min(second, lone)) / 2, 0.0))
 
     @rare
@@ -64,9 +72,12 @@ class Centres(Struct):
             sums = np.zeros(centres.shape)
             _assign(self, points, labels, sums)
             sizes = np.bincount(labels, minlength=len(centres))
+            before = centres
             centres = np.where(sizes[:, None], sums / np.maximum(sizes, 1)[:, None], centres)
             if even and remaining > 1:
                 _split_crowded(centres, sizes, points, labels)
+            if len(centres) == 1 or np.array_equal(centres, before):
+                break
         sizes = sizes / sizes.mean()
         kept = sizes > (1 / 3 if even else 0)
         self._place(centres[kept])

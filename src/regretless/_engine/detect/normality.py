@@ -10,7 +10,7 @@ from regretless._engine.detect.autoencoder import Network
 from regretless._engine.detect.components import GAUSSIAN, PCA, Components, spectrum_of
 from regretless._engine.detect.coordinates import Coordinates
 from regretless._engine.detect.kmeans import Centres
-from regretless._engine.detect.trimming import SHRINKAGE, quartiles, trim
+from regretless._engine.detect.trimming import SHRINKAGE, TOO_FEW_TO_CORRELATE, quartiles, trim
 from regretless._ground.jit import kernel, rare
 from regretless._ground.struct import Floats, Integers, Struct
 
@@ -62,8 +62,7 @@ class Normality(Struct):
         coordinates, distances = self.coordinates, self._distances
         coordinates.read(table, i)
         self.components.project(coordinates)
-        for form in range(2):
-            distances[form] = self.components.distance(form, coordinates._point)
+        distances[GAUSSIAN], distances[PCA] = self.components.distances(coordinates._point)
         if self._members[KMEANS]:
             distances[KMEANS] = self.centres.distance(coordinates)
         if self._members[AUTOENCODER]:
@@ -86,14 +85,16 @@ class Normality(Struct):
         # A density that users will read must not be blurred.
         shrinkage = 1e-6 if self.is_only(GAUSSIAN) else SHRINKAGE
         points, gaps = self.coordinates.points(normal), self.coordinates.gaps_in(normal)
-        for j in np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0)):
-            points[gaps[:, j], j] = random.choice(points[~gaps[:, j], j], gaps[:, j].sum())
+        rows, columns = (gaps & ~gaps.all(axis=0)).nonzero()
+        counts = np.bincount(columns)
+        for j in np.flatnonzero(counts):
+            present = points[~gaps[:, j], j]
+            points[gaps[:, j], j] = present[random.integers(len(present), size=counts[j])]
         self.components.fit(spectrum_of(points, shrinkage, self._blur), self._leading or None)
         # Stochastic EM. Gaps filled without noise would shrink their column's variance.
-        rows, columns = (gaps & ~gaps.all(axis=0)).nonzero()
         # Each round cuts the error by about the share of a column that is missing.
-        is_little = np.bincount(columns).max(initial=0) < len(points) / 10
-        for _ in range(0 if not len(rows) else 1 if is_little else _FILLINGS):
+        rounds = 1 if counts.max(initial=0) < len(points) / 10 else _FILLINGS
+        for _ in range(rounds if len(rows) and len(table) > TOO_FEW_TO_CORRELATE else 0):
             chosen, places = np.unique(rows, return_inverse=True)
             filled = self.measure(normal[chosen], points=True)[2][places, columns]
             spreads = self.components.diagonal[GAUSSIAN, columns] ** -0.5

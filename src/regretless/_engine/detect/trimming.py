@@ -7,6 +7,7 @@ from regretless._engine.detect.coordinates import Coordinates
 from regretless._ground.struct import Floats, Mask
 
 SHRINKAGE = 0.02
+TOO_FEW_TO_CORRELATE = 32  # rows
 _ROUNDS = 2
 _SAMPLE, _NEIGHBOUR = 128, 8  # so a cluster needs about 6% of the rows to be taken back
 _NEAR = 1.5  # interquartile ranges above the median, which few Gaussian rows pass
@@ -25,14 +26,15 @@ def trim(coordinates: Coordinates, table: Floats, share: float) -> Mask:
     if share and unbounded.any():
         ordinary = np.sort(distances.T)[:, int((1 - share) * (len(table) - 1))]
         coordinates.set_units(np.where(ordinary > 0, ordinary, distances.max(axis=0)))
-        kept = _lowest(_lengths(coordinates.points(table)[:, unbounded]), share)
-        coordinates.set_units(_units(distances, kept))
-        points = coordinates.points(table)[:, unbounded]
-        for _ in range(_ROUNDS):
-            oddness = spectrum_of(points[kept], SHRINKAGE).distances(points)
-            kept = _lowest(oddness, share)
+        kept = _lowest(oddness := _lengths(coordinates.points(table)[:, unbounded]), share)
+        if len(table) > TOO_FEW_TO_CORRELATE:
+            coordinates.set_units(_units(distances, kept))
+            points = coordinates.points(table)[:, unbounded]
+            for _ in range(_ROUNDS):
+                oddness = spectrum_of(points[kept], SHRINKAGE).distances(points)
+                kept = _lowest(oddness, share)
+            kept |= _in_a_cluster(points, kept | (_standardised(oddness) < _NEAR))
         kept |= _standardised(oddness) < _NEAR
-        kept |= _in_a_cluster(points, kept)
     coordinates.set_units(_units(distances, kept))
     return kept
 

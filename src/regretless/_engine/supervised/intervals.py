@@ -20,6 +20,8 @@ from regretless.losses import Loss
 #: The coverages that are tracked. Any other is served by the next one up.
 COVERAGES = (0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99, 0.995, 0.999)
 LIVE, STEADY = 0, 1
+_TAILS = 1 - np.array(COVERAGES)
+_FIRST_QUANTILES = np.tile(-np.log(_TAILS), 2)  # as for Laplace errors
 _WEIGHT, _SQUARES = 0, 2  # each followed by the same for the steady model
 _STEP = 0.3
 _WILD = 8.0  # an error this many times its expected size teaches no more than that
@@ -46,10 +48,9 @@ class Intervals(Struct):
         dense, slots = (0, 0) if loss.classifies else (shape.dense, shape.sparse)
         self.scaler, self._loss = Scaler(dense), loss
         self.dense, self.tail = np.zeros((4, dense), np.float32), np.zeros((slots, 4), np.float32)
-        self.level, self.streak = np.zeros((2, 2))
-        self._tails = 1 - np.array(COVERAGES)
+        self.level, self.streak, self._tails = np.zeros(2), np.zeros(2), _TAILS
         self.quantiles = Quantiles(2 * len(COVERAGES))
-        self.quantiles.estimate[:] = np.tile(-np.log(self._tails), 2)  # as for Laplace errors
+        self.quantiles.estimate[:] = _FIRST_QUANTILES
 
     def size(self, rows: Rows, i: int, model: int) -> float:
         """The expected error of row ``i``."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from regretless._engine.supervised.batch import Batch
 from regretless._engine.supervised.growth import Regrouping
-from regretless._ground.struct import Floats, Struct
+from regretless._ground.struct import Floats, Struct, zeros
 from regretless.losses import Loss
 
 LIVE, STEADY, BASELINE = range(3)
@@ -36,7 +36,7 @@ class Ledger(Struct):
     def __init__(self, outputs: int, loss: Loss) -> None:
         self._loss, self.observed = loss, np.zeros(outputs)
         self.sums, self.likelihoods = np.zeros(3), np.ones(3)
-        self._scores, self._predictions = np.zeros((2, outputs, 3))
+        self._scores, self._predictions = zeros(2, (outputs, 3))
         self.histogram = np.zeros((2, _BINS if loss.classifies else 0))
 
     def record(self, batch: Batch, i: int) -> None:

@@ -9,8 +9,9 @@ import numpy as np
 from regretless._engine.supervised.learner import Learner
 from regretless._ground import lanes
 from regretless._ground.jit import kernel
-from regretless._ground.struct import Floats, Integers, Struct
-from regretless._rows import Rows
+from regretless._ground.layout import Strided
+from regretless._ground.struct import Floats, Integers, Mask, Struct
+from regretless._rows import Rows, no_rows
 from regretless.losses import Loss
 
 _ALWAYS_WHOLE = 256  # slots
@@ -23,18 +24,28 @@ class Readout(Struct):
 
     centre: Floats
     at_centre: Floats
-    dense: Floats  # (columns, outputs), flat so that a single output has no stride
+    dense: Floats  # (columns, outputs)
+    gaps: Floats  # the same: what a gap adds
     tail: Floats
     loss: Loss
 
     def __init__(self, learner: Learner, loss: Loss) -> None:
         model = learner.head_model()
         self.centre, self.at_centre = model.centre, np.ascontiguousarray(model.at_centre)
-        self.dense, self.loss = model.dense_weights.flatten(), loss
+        self.dense, self.loss = np.ascontiguousarray(model.dense_weights), loss
         self.learner, self._lock = learner, Lock()
         #: What callers have worked out from this model, and may keep for as long as it stands.
         self.derived: dict[str, Any] = {}
-        self.tail = np.zeros((0, len(self.at_centre)))
+        self.gaps, self.tail = np.zeros(self.dense.shape), np.zeros((0, len(self.at_centre)))
+
+    def without_flags(self, slots: Integers, began_missing: Mask) -> "Readout":
+        """The same model for ``apply_to_table``, given each column's gap flag (-1 for none)."""
+        folded, weights = self.alike(), np.zeros(self.dense.shape)
+        known = (slots >= 0) & (slots < self.learner._slots)
+        weights[known] = self.learner.tail_weights(slots[known].astype(np.uint32))
+        folded.gaps = np.where(began_missing[:, None], -weights, weights)
+        folded.at_centre = self.at_centre + weights[began_missing].sum(axis=0)
+        return folded
 
     def apply(self, rows: Rows, out: Floats, raw: bool = False, targets: Floats = _NONE) -> None:
         """Fill in predictions, or ``raw`` scores, and replace any ``targets`` by their losses.
@@ -43,8 +54,15 @@ class Readout(Struct):
         """
         own = self.learner.group_shares(rows)
         offsets = _NO_OFFSETS if own is None else np.ascontiguousarray(own.sum(axis=1))
-        tile = np.zeros((len(self.at_centre), _TILE))  # not the model's, so threads can share that
-        _apply(*self._covering(rows), offsets, out, raw, targets, tile)
+        model, tails = self._covering(rows)
+        _apply(model, Strided.of(rows.dense), tails, offsets, out, raw, targets, self._tile())
+
+    def apply_to_table(self, table: Strided, out: Floats, raw: bool) -> None:
+        """``apply``, for rows that are numbers alone."""
+        _apply(self, table, no_rows(), _NO_OFFSETS, out, raw, _NONE, self._tile())
+
+    def _tile(self) -> Floats:
+        return np.empty((len(self.at_centre), _TILE))  # not the model's, so threads can share that
 
     def split(
         self, rows: Rows, outputs: Integers, owners: Integers, typical: Floats, shares: Floats
@@ -72,43 +90,44 @@ class Readout(Struct):
         deviation = table[i, j] - self.centre[j]
         return 0.0 if math.isnan(deviation) else deviation
 
-    def score(self, rows: Rows, i: int, tile: Floats, t: int) -> None:
-        """Put row ``i``'s scores in column ``t``."""
-        outputs, columns = self.loss.outputs(tile), len(self.centre)
-        if outputs == 1:  # the sum then stays in a register
-            sums = lanes.zeros_like(tile)
-            for j in range(0, columns, lanes.WIDTH):
-                values = lanes.load_in_turn(rows.dense, i, j, columns)
-                deviations = values - lanes.load_some(self.centre, (j,), columns - j)
-                present = lanes.choose(deviations, -math.inf, deviations, 0.0)
-                sums += present * lanes.load_some(self.dense, (j,), columns - j)
-            score = self.at_centre[0] + lanes.total(sums)
+    def score_heads(self, table: Strided, top: int, tile: Floats) -> None:
+        outputs = self.loss.outputs(tile)
+        for k in range(outputs):
+            for t in range(_TILE):
+                tile[k, t] = self.at_centre[k]
+        for j in range(len(self.centre)):
+            for t in range(0, _TILE, lanes.WIDTH):
+                table.expect(top + t + 2 * _TILE, j)
+                values = table.four(top + t, j)
+                for k in range(outputs):
+                    shares = (values - self.centre[j]) * self.dense[j, k]
+                    shares = lanes.choose(values, -math.inf, shares, self.gaps[j, k])
+                    lanes.store(tile, (k, t), lanes.load(tile, (k, t)) + shares)
+
+    def score_tail(self, rows: Rows, i: int, tile: Floats, t: int) -> None:
+        if self.loss.outputs(tile) == 1:  # the sum then stays in a register
+            score = 0.0
             for e in rows.span(i):
                 score += self.tail[rows.slots[e], 0] * rows.values[e]
-            tile[0, np.uint64(t)] = score
+            tile[0, np.uint64(t)] += score
             return
-        for k in range(0, outputs, lanes.WIDTH):
-            sums = lanes.load_some(self.at_centre, (k,), outputs - k)
-            for j in range(columns):
-                weights = lanes.load_some(self.dense, (j * outputs + k,), outputs - k)
-                sums += weights * self.deviation(rows.dense, i, j)
-            for e in rows.span(i):
-                sums += lanes.load_some(self.tail, (rows.slots[e], k), outputs - k) * rows.values[e]
-            for lane in range(min(lanes.WIDTH, outputs - k)):
-                tile[np.uint64(k + lane), np.uint64(t)] = lanes.pick(sums, lane)
+        for e in rows.span(i):
+            for k in range(len(tile)):
+                tile[k, np.uint64(t)] += self.tail[rows.slots[e], k] * rows.values[e]
 
 
 @kernel
 def _apply(
-    model: Readout, rows: Rows, offsets: Floats, out: Floats, raw: bool, targets: Floats,
-    tile: Floats,
+    model: Readout, table: Strided, tails: Rows, offsets: Floats, out: Floats, raw: bool,
+    targets: Floats, tile: Floats,
 ) -> None:  # fmt: skip
-    """A tile of rows at a time, so that the processor can work on several rows at once."""
+    """A tile of rows at a time, four to a vector."""
     outputs = model.loss.outputs(tile)
     for top in range(0, len(out), _TILE):
         count = min(_TILE, len(out) - top)
-        for t in range(count):
-            model.score(rows, top + t, tile, t)
+        model.score_heads(table, top, tile)
+        for t in range(count if len(tails.slots) else 0):
+            model.score_tail(tails, top + t, tile, t)
         for t in range(count if len(offsets) else 0):
             for k in range(outputs):
                 tile[k, t] += offsets[top + t, k]
@@ -135,7 +154,7 @@ def _split(
                 shares[owner, i] = -typical[outputs[i], owner]
         for j in range(width):
             for i in range(start, stop):
-                weight = model.dense[j * len(model.at_centre) + outputs[i]]
+                weight = model.dense[j, outputs[i]]
                 shares[owners[j], i] += weight * model.deviation(rows.dense, i, j)
         for i in range(start, stop):
             for e in rows.span(i):

@@ -52,6 +52,15 @@ def _call(builder: Any, name: str, returned: Any, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
 
+def _read(builder: Any, address: Any, kind: Any) -> Any:
+    return builder.load(builder.inttoptr(address, kind.as_pointer()), align=1)
+
+
+def _fetch(builder: Any, pointer: Any) -> None:
+    for_reading, keep_close, is_data = _INDEX(0), _INDEX(3), _INDEX(1)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, for_reading, keep_close, is_data)
+
+
 def _define(operations: tuple[Any, ...], instruction: str) -> None:
     def typer(_context: Any) -> Any:
         return lambda left, right: _first_lanes(left, right)
@@ -93,6 +102,26 @@ def load_some(_typing: Any, array: Any, index: Any, count: Any) -> Any:
         return tagged(builder, loaded, field_of(array))
 
     return Lanes(array.dtype)(array, index, types.int64), lower
+
+
+@intrinsic
+def load_at(_typing: Any, address: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _read(builder, values[0], context.get_value_type(signature.return_type))
+
+    return Lanes(types.float64)(types.int64), lower
+
+
+@intrinsic
+def gather(_typing: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = context.get_value_type(signature.return_type)(ir.Undefined)
+        for lane, address in enumerate(values):
+            number = _read(builder, address, ir.DoubleType())
+            vector = builder.insert_element(vector, number, _INDEX(lane))
+        return vector
+
+    return Lanes(types.float64)(*[types.int64] * WIDTH), lower
 
 
 @intrinsic
@@ -196,17 +225,23 @@ def rough_inverse_root(_typing: Any, lanes: Any) -> Any:
 def prefetch(_typing: Any, array: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = element(context, builder, signature, values, check=False)
-        for_reading, keep_close, is_data = _INDEX(0), _INDEX(3), _INDEX(1)
-        pointer = builder.bitcast(address, cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, for_reading, keep_close, is_data)
+        _fetch(builder, builder.bitcast(address, cgutils.voidptr_t))
 
     return types.void(array, index), lower
 
 
 @intrinsic
+def prefetch_at(_typing: Any, address: Any) -> Any:
+    def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> None:
+        _fetch(builder, builder.inttoptr(values[0], cgutils.voidptr_t))
+
+    return types.void(types.int64), lower
+
+
+@intrinsic
 def word_at(_typing: Any, address: Any) -> Any:
     def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.load(builder.inttoptr(values[0], ir.IntType(64).as_pointer()), align=1)
+        return _read(builder, values[0], ir.IntType(64))
 
     return types.int64(types.int64), lower
 

@@ -20,6 +20,7 @@ from regretless._jobs.numeric import (
 )
 from regretless._jobs.targets import Labelled, factorise, numeric_targets
 
+_ENOUGH = 8  # rows, to tell a counter by its values alone
 _SAMPLE = 1000  # rows that decide whether a column is plausible
 
 
@@ -98,6 +99,8 @@ def implausible(forecasts: Numbers, targets: Floats) -> dict[str, str]:
     Being far off is not enough: a bad expert is still an expert.
     """
     labelled = np.flatnonzero(~np.isnan(targets[: 100 * _SAMPLE]))[:_SAMPLE]
+    if len(labelled) < _ENOUGH and not any(map(has_counter_name, forecasts.names)):
+        return {}
     values, targets = forecasts.values[labelled], targets[labelled]
     misses = {
         place: float(np.nanmedian(np.abs(column - targets)))
@@ -111,7 +114,7 @@ def implausible(forecasts: Numbers, targets: Floats) -> dict[str, str]:
         name, column = forecasts.names[place], values[:, place]
         if miss <= 3 * least:
             continue
-        long, far = len(column) >= 8, miss > 1000 * max(least, targets.std())
+        long, far = len(column) >= _ENOUGH, miss > 1000 * max(least, targets.std())
         serial = far and (column == column.round()).all() and len(set(column)) == len(column)
         named = has_counter_name(name) and (counts_up(column) or far)
         if named or (long and (serial or (counts_up(column) and miss > targets.std()))):

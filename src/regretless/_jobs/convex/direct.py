@@ -9,11 +9,12 @@ import numpy as np
 
 from regretless import losses
 from regretless._engine.convex.best_fixed import Objective, Pass, bracket
-from regretless._engine.convex.linear import LinearObjective, Stretch
-from regretless._engine.convex.walker import Features
+from regretless._engine.convex.linear import LinearObjective
+from regretless._engine.convex.walker import Features, Stretch
 from regretless._features.arrays import matrix_block
 from regretless._features.columns import Columns
 from regretless._ground.errors import InputError
+from regretless._ground.layout import Strided, Table
 from regretless._ground.struct import Floats
 from regretless._jobs import arguments
 from regretless._jobs.convex.inputs import checked_targets
@@ -54,16 +55,17 @@ def search_loss(tally: Tally, loss: Any, data: Any, l2: float) -> None:
     if not (isinstance(loss, losses.Loss) and isinstance(data, tuple) and len(data) == 2):
         return
     (X, y), dim = data, tally.learner.dim
+    rows: Rows | Strided | None
     if hasattr(X, "tocsr") and X.shape[1:] == (dim,) and np.isfinite((X := X.tocsr()).data.sum()):
         rows, slots = matrix_block(X, Columns("matrix", matrix_width=dim)).matrix, np.arange(dim)
-    elif (table := arguments.numbers("rows", X)).shape[1:] == (dim,):
-        rows, slots = Rows(table), np.arange(0)
+    elif (table := _numbers(X)).shape[1:] == (dim,):
+        rows, slots = Strided.of(table), np.arange(0)
     else:
         return
     if not rows:
         return
-    stretch = Stretch(rows, checked_targets(loss, y, len(rows)), np.empty(0))
-    features = Features(0, np.full(rows.dense.shape[1], np.nan), slots, 1)
+    stretch = Stretch(rows, checked_targets(loss, y, len(rows)))
+    features = Features(0, np.full(dim - len(slots), np.nan), slots, 1)
     l2 = arguments.positive("l2", l2, or_zero=True)
     linear = LinearObjective(lambda: [stretch], features, len(rows), loss.for_classes(2), l2)
     if not linear.is_smooth:
@@ -78,9 +80,17 @@ def search_loss(tally: Tally, loss: Any, data: Any, l2: float) -> None:
     if len(rows) < _STRIDE * (_SAMPLE_ROWS + 10 * dim):
         _search(objective)
         return
-    chosen = np.arange(0, len(rows), _STRIDE)
-    sample = Stretch(rows.take(chosen), stretch.targets[chosen], stretch.weights)
-    _search(objective, LinearObjective(lambda: [sample], features, len(chosen), linear.loss, l2))
+    sample = stretch.every(_STRIDE)
+    _search(objective, LinearObjective(lambda: [sample], features, len(sample), linear.loss, l2))
+
+
+def _numbers(X: Any) -> Table:
+    """Where they lie, if they are float64 already."""
+    if hasattr(X, "get_columns") and all(kind.is_float() for kind in X.dtypes):
+        return Strided.of_columns([column.to_numpy() for column in X.get_columns()], len(X))
+    table = X.to_numpy() if hasattr(X, "iloc") else X
+    is_ready = type(table) is np.ndarray and table.dtype == float
+    return table if is_ready else arguments.numbers("rows", X)
 
 
 def _search(objective: _Tallied, rehearsal: Objective | None = None) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from regretless._engine.detect.blame import MOST_BLAMED, blame
 from regretless._engine.detect.normality import Normality
 from regretless._engine.detect.series import CHANNELS, ROUGHNESS, SURPRISE, SUSTAINED
 from regretless._features.columns import Columns
-from regretless._ground.struct import Floats
+from regretless._ground.struct import Floats, Integers
 from regretless._jobs.detect.findings import Deviation, Incident, Reason
 from regretless._jobs.detect.settings import Settings
 from regretless._jobs.detect.times import TimeStyle
@@ -21,7 +22,7 @@ _STATUS: Any = {fields.OPEN: "open", fields.CLOSED: "closed", fields.ACCEPTED: "
 
 
 class Blamed:
-    """Rows blamed by a model as it is now. The words, which cost more, are made on demand."""
+    """Rows to be blamed, on demand, by a model as it is now."""
 
     def __init__(
         self,
@@ -35,14 +36,15 @@ class Blamed:
         self._columns, self._names = columns, names
         self._numbers = len(normality.coordinates.centre)
         self._width = self._numbers + len(columns.text)
+        self._normality = normality.copy()
+
+    @cached_property
+    def _blame(self) -> tuple[Integers, Floats]:
         # Most incidents peak at their first row, so they close with the details that they had.
-        words, is_new = (
-            np.ascontiguousarray(details, float).view(np.int64),
-            np.ones(len(details), bool),
-        )
-        is_new[1:] = (words[1:] != words[:-1]).any(axis=1)
-        found, places = blame(normality, details[is_new, : self._width]), is_new.cumsum() - 1
-        self._blamed, self._expected = (own[places] for own in found)
+        words = np.ascontiguousarray(self._details, float).view(np.int64)
+        is_new = np.append(True, (words[1:] != words[:-1]).any(axis=1))
+        blamed, expected = blame(self._normality, self._details[is_new, : self._width])
+        return blamed[is_new.cumsum() - 1], expected[is_new.cumsum() - 1]
 
     def reason(self, i: int) -> Reason:
         found: dict[str, Deviation] = {}
@@ -55,7 +57,7 @@ class Blamed:
                     found.setdefault(deviation.column, deviation)
             if found:
                 return Reason(found.values())
-        for j, expected in zip(self._blamed[i].tolist(), self._expected[i].tolist(), strict=True):
+        for j, expected in zip(*(own[i].tolist() for own in self._blame), strict=True):
             if j >= self._numbers:
                 name = self._columns.text[j - self._numbers]
                 found[name] = Deviation(name, self._names.get(detail[j]), self._names.get(expected))

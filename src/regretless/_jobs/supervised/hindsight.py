@@ -1,43 +1,47 @@
 """The exact regret of a supervised model, bracketed by reading its rows again."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from regretless import domains
-from regretless._engine.convex.linear import LinearObjective, Stretch
-from regretless._engine.convex.walker import Features
+from regretless._engine.convex.linear import LinearObjective
+from regretless._engine.convex.walker import Features, Stretch
 from regretless._engine.supervised.certificate import Certificate, StandardBall, certify
 from regretless._engine.supervised.ledger import BASELINE, LIVE, STEADY
 from regretless._features.columns import FLAG
 from regretless._ground.errors import InputError
 from regretless._ground.struct import Floats, Integers
-from regretless._jobs.chunks import chunks
 from regretless._jobs.convex.course import search
 from regretless._jobs.convex.outcomes import Hindsight
 from regretless._jobs.parts import own_part
 from regretless._jobs.supervised.classes import Classes
 from regretless._jobs.supervised.job import Supervised
 from regretless._jobs.supervised.lesson import Lesson
+from regretless._jobs.supervised.predicting import each_part
 from regretless._jobs.supervised.report import in_words
+from regretless._rows import Rows
 
 _KEPT_BYTES = 1 << 29  # of rows from a file; any more are read afresh in every pass
 
 Reader = Callable[[], Iterable[Stretch]]
 
 
-def stretches(model: Supervised, lesson: Lesson) -> Iterator[Stretch]:
+def stretches(model: Supervised, lesson: Lesson) -> list[Stretch]:
     """A lesson encoded as for predicting, so the model is unchanged."""
     _require_known(model, lesson.classes)
-    targets, weights = lesson.weighted()
-    for part in chunks(lesson.block):
-        rows, own = model.encoder.encode(lesson.block, part), weights[part, 0].copy()
-        if np.isnan(targets[part]).any():  # rows with no target or no weight were never learnt
-            kept = np.flatnonzero(~np.isnan(targets[part]))
-            yield Stretch(rows.take(kept), targets[part][kept], own[kept] if len(own) else own)
-        else:
-            yield Stretch(rows, targets[part], own)
+    (targets, weights), made = lesson.weighted(), {}
+
+    def keep(part: slice, rows: Rows) -> None:
+        own = targets[part], weights[part, 0].copy()
+        if np.isnan(own[0]).any():  # rows with no target or no weight were never learnt
+            kept = np.flatnonzero(~np.isnan(own[0]))
+            rows, own = rows.take(kept), (own[0][kept], own[1][kept] if len(own[1]) else own[1])
+        made[part.start] = Stretch(rows, *own)
+
+    each_part(model, lesson.block, keep, are_kept=True)
+    return [made[start] for start in sorted(made)]
 
 
 def remembering(read: Reader) -> Reader:
@@ -45,7 +49,7 @@ def remembering(read: Reader) -> Reader:
     kept, size = [], 0
     for stretch in read():
         kept.append(stretch)
-        size += stretch.rows.dense.nbytes + 12 * len(stretch.rows.slots) + 24 * len(stretch.rows)
+        size += stretch.tails.dense.nbytes + 12 * len(stretch.tails.slots) + 24 * len(stretch)
         if size > _KEPT_BYTES:
             return read
     return lambda: kept
@@ -55,7 +59,7 @@ def reader_of(model: Supervised, data: Any, y: Any, weights: Any, exposures: Any
     """For any ``X`` that ``predict`` takes."""
     block = model.block(data)
     lesson = model.lesson(block, model.read_targets(y), None, weights, exposures)
-    kept = list(stretches(model, lesson))
+    kept = stretches(model, lesson)
     return lambda: kept
 
 
@@ -105,7 +109,8 @@ def _census(model: Supervised, read: Reader) -> tuple[Integers, float]:
     """The slots in use and the rows' total weight, after checking that they are the rows learnt."""
     ledger, used = model.stream.ledger, np.zeros(model.stream.learner._slots, bool)
     count, weight, observed, size = 0, 0.0, np.zeros(len(ledger.observed)), 0.0
-    for rows, targets, weights in read():
+    for stretch in read():
+        rows, targets, weights = stretch.tails, stretch.targets, stretch.weights
         if not used.all():
             used[rows.slots[rows.starts[0] : rows.starts[-1]]] = True
         count, weight = (

@@ -7,6 +7,7 @@ import numpy as np
 from regretless._engine.supervised.batch import Batch
 from regretless._engine.supervised.intervals import level_for, surround
 from regretless._features.columns import Block
+from regretless._ground.layout import in_place
 from regretless._ground.struct import Floats
 from regretless._ground.threads import in_halves
 from regretless._jobs.chunks import chunks, row_size, small_chunks
@@ -26,16 +27,30 @@ def predict(model: Supervised, block: Block, live: bool = False, per_class: bool
             model.run(batch := Batch(rows, np.full(len(rows), np.nan), model.classes.outputs))
             predictions[part] = batch.predictions.T
     else:
-        readout = model.readout()
-        _each_part(model, block, lambda part, rows: readout.apply(rows, predictions[part]))
+        _apply_steady(model, block, predictions, raw=False)
     return model.probabilities(predictions) if per_class and not is_pair else predictions
 
 
 def scores(model: Supervised, block: Block) -> Floats:
     """The steady model's, with a column for each output."""
-    scores, readout = np.empty((len(block), model.classes.outputs)), model.readout()
-    _each_part(model, block, lambda part, rows: readout.apply(rows, scores[part], raw=True))
+    _apply_steady(model, block, scores := np.empty((len(block), model.classes.outputs)), raw=True)
     return scores
+
+
+def _apply_steady(model: Supervised, block: Block, out: Floats, raw: bool) -> None:
+    readout, encoder = model.readout(), model.encoder
+    if not block.columns.are_plain_numbers:
+        each_part(model, block, lambda part, rows: readout.apply(rows, out[part], raw))
+        return
+    # Numbers need no encoding, once the weights of their gap flags are part of the model.
+    if "plain" not in readout.derived:
+        readout.derived["plain"] = readout.without_flags(*encoder.flags())
+
+    def half(first: int, last: int) -> None:
+        for part in chunks(block, first, last):
+            readout.derived["plain"].apply_to_table(in_place(block.dense, part), out[part], raw)
+
+    _in_halves(model, block, half)
 
 
 def interval(
@@ -53,16 +68,23 @@ def interval(
         scaled = NO_EXPOSURES if exposures is None else exposures[part]
         surround(model.stream.intervals, rows, own, scaled, ends[part], level, live)
 
-    _each_part(model, block, fill)
+    each_part(model, block, fill)
     return ends
 
 
-def _each_part(model: Supervised, block: Block, use: Callable[[slice, Rows], None]) -> None:
+def each_part(
+    model: Supervised, block: Block, use: Callable[[slice, Rows], None], are_kept: bool = False
+) -> None:
     """Encode a block that teaches nothing, on two threads if it is large."""
 
     def half(first: int, last: int) -> None:
-        for part in small_chunks(block, model.classes.outputs, first, last):
+        small = small_chunks(block, model.classes.outputs, first, last)
+        for part in chunks(block, first, last) if are_kept else small:
             use(part, model.encoder.encode(block, part))
 
     model.encoder.maker()  # so that the threads find it made
-    in_halves(half, len(block), len(block) * (row_size(block) + 4 * model.classes.outputs))
+    _in_halves(model, block, half)
+
+
+def _in_halves(model: Supervised, block: Block, half: Callable[[int, int], None]) -> None:
+    in_halves(half, len(block), len(block) * (row_size(block) + 2 * model.classes.outputs))

@@ -2,11 +2,9 @@
 
 import math
 
-import numpy as np
-
 from regretless._engine.supervised.pool.members import MEMBERS, MIXED, NEWTON
 from regretless._ground.jit import rare
-from regretless._ground.struct import Floats, Struct
+from regretless._ground.struct import Floats, Struct, zeros
 from regretless.losses import Loss
 
 #: While Newton sees every feature, an average must beat it by this factor.
@@ -32,7 +30,7 @@ class Judge(Struct):
 
     def __init__(self, loss: Loss) -> None:
         self._loss, self.steady = loss, NEWTON
-        self.block, self.standings = np.zeros((2, MEMBERS))
+        self.block, self.standings = zeros(2, MEMBERS)
 
     def reset(self) -> None:
         for m in range(MEMBERS):

@@ -16,9 +16,10 @@ from regretless._engine.supervised.pool.members import (
 )
 from regretless._engine.supervised.pool.mixer import Mixer
 from regretless._engine.supervised.pool.pool import Pool
+from regretless._engine.supervised.sampling import sample_weight
 from regretless._ground import lanes
 from regretless._ground.jit import rare
-from regretless._ground.struct import Floats, Singles, Slots
+from regretless._ground.struct import Floats, Singles, Slots, zeros
 from regretless._rows import Rows, Shape
 from regretless.losses import Loss
 
@@ -62,7 +63,7 @@ class Keyed(Learner):
         slopes = tuple(prior / DENSE_SCALE**2 for prior in _SLOPE_PRIORS)
         self._priors = np.array([_INTERCEPT_PRIORS] + [slopes] * (size - 1), np.float32)
         self._gains, self._lanes = np.zeros_like(self._priors), np.zeros((2, GUESSES), np.float32)
-        self._scores, self._predictions = np.zeros((2, shape.outputs, MIXED))
+        self._scores, self._predictions = zeros(2, (shape.outputs, MIXED))
         self.standings = np.zeros(GUESSES)
 
     def _learnt(self) -> list[tuple[str, Any]]:
@@ -108,6 +109,8 @@ class Keyed(Learner):
         heft = batch.weight(i) / shared.mean_weight
         for k in range(loss.outputs(self._scores)):
             self.teach(group, k, target, heft)
+        if shared._is_resting and not sample_weight(self.rows, 0, 4):
+            return True
         if len(batch.steps):
             self.swap_issued(batch, i)
         self.mixer.update(self._predictions, target, heft * shared.caution())
@@ -147,16 +150,27 @@ class Keyed(Learner):
         for a in range(self._features):
             variance += lanes.load(gains, (a, 0)) * values[a]
         precisions = lanes.load(self._lanes, (1, 0))
-        damping = 1 / (1 + precisions * variance)
-        pull, place = lanes.load(self._lanes, (0, 0)) * damping, 0
+        pull = lanes.load(self._lanes, (0, 0)) / (1 + precisions * variance)
         for a in range(self._features):
-            gain, at = lanes.load(gains, (a, 0)), (group, k, a * GUESSES)
-            lanes.store(self.weights, at, lanes.load(self.weights, at) - gain * pull)
-            gain *= precisions * damping
+            at = (group, k, a * GUESSES)
+            lanes.store(
+                self.weights, at, lanes.load(self.weights, at) - lanes.load(gains, (a, 0)) * pull
+            )
+        # Once a row hardly changes a key's covariance, a sample of the rows will do for that.
+        is_news = lanes.bits(precisions * variance, 1 / 32)
+        share = 1.0 if is_news else sample_weight(self.rows, 0, 4)
+        if share:
+            self.explain(group, k, share * precisions / (1 + share * precisions * variance), share)
+
+    def explain(self, group: int, k: int, strength: lanes.Lanes, share: float) -> None:
+        gains, explained, place = self._gains, self.explained, 0
+        # Forgetting a little keeps the covariance positive in float32, and follows drift.
+        keep = 1 - 4e-6 * share
+        for a in range(self._features):
+            gain = lanes.load(gains, (a, 0)) * strength
             for b in range(a + 1):
-                # Forgetting a little keeps the covariance positive in float32, and follows drift.
                 known = lanes.load(explained, (group, k, place)) + gain * lanes.load(gains, (b, 0))
-                lanes.store(explained, (group, k, place), known * (1 - 4e-6))
+                lanes.store(explained, (group, k, place), known * keep)
                 place += GUESSES
 
     def group_shares(self, rows: Rows) -> Floats:

@@ -10,7 +10,7 @@ from regretless._engine.scaler import LEEWAY, Scaler
 from regretless._engine.supervised.growth import Regrouping, Slotted
 from regretless._ground import lanes
 from regretless._ground.jit import rare, sums_in_any_order
-from regretless._ground.struct import Floats, Integers, Singles, aligned_zeros
+from regretless._ground.struct import Floats, Integers, Singles, aligned_zeros, zeros
 from regretless._rows import Rows, Shape
 
 RUNGS = lanes.WIDTH
@@ -51,7 +51,7 @@ class Ladder(Slotted):
     def __init__(self, shape: Shape) -> None:
         self._head = 1 + shape.dense
         self.cells = aligned_zeros((self._head + shape.sparse, shape.outputs, _CELL), np.float32)
-        self._slopes, self._stiffness = np.zeros((2, shape.outputs, RUNGS), np.float32)
+        self._slopes, self._stiffness = zeros(2, (shape.outputs, RUNGS), np.float32)
         self._base_steps = np.array(BASE_STEPS, np.float32)
         self.make_room(self._head)
 

@@ -25,7 +25,7 @@ from regretless._engine.supervised.pool.trackers import Trackers
 from regretless._engine.supervised.sampling import sample_weight, scrambled
 from regretless._ground import lanes
 from regretless._ground.jit import rare
-from regretless._ground.struct import Floats, Singles, Slots
+from regretless._ground.struct import Floats, Singles, Slots, zeros
 from regretless._rows import Rows, Shape
 from regretless.losses import Loss
 
@@ -70,9 +70,9 @@ class Pool(Learner):
         self.ladder, self.newton = Ladder(shape), Newton(shape)
         self.mixer, self.judge = Mixer(loss, shape.outputs), Judge(loss)
         self.trackers, self.rest = Trackers(shape.outputs), Rest(shape.outputs)
-        self._slopes, self._stiffnesses = np.zeros((2, shape.outputs, MIXED))
+        self._slopes, self._stiffnesses = zeros(2, (shape.outputs, MIXED))
         self._newton_slopes = np.zeros(shape.outputs)
-        self._scores, self._predictions = np.zeros((2, shape.outputs, MEMBERS))
+        self._scores, self._predictions = zeros(2, (shape.outputs, MEMBERS))
 
     def steady(self) -> int:
         """The steady member. Under ``l1`` only Newton's zeros are exact, so it serves if it can."""
@@ -251,11 +251,12 @@ class Pool(Learner):
     def teach_newton(self, target: float, heft: float, weight: float) -> None:
         scores, outputs = self._scores, self._loss.outputs(self._scores)
         squared_slope, mean_stiffness, luck = 0.0, 0.0, (scrambled(self.rows) >> 8) / 65536
+        samples_classes = outputs > _LIKELY_CLASSES and self.newton.rows > 64 * outputs
         for k in range(outputs):
             slope, stiffness = self.gradient(k, NEWTON, target)
             squared_slope += slope * slope
             mean_stiffness += stiffness
-            chance = min(_LIKELY_CLASSES * abs(slope), 1.0) if outputs > _LIKELY_CLASSES else 1.0
+            chance = min(_LIKELY_CLASSES * abs(slope), 1.0) if samples_classes else 1.0
             luck += chance
             if luck >= 1:
                 pull = stiffness * (scores[k, NEWTON] - self.target.base) - slope
