@@ -49,3 +49,15 @@ def test_a_key_with_very_many_rows_stays_stable():
     table = table.with_columns(copy=pl.nth(0))
     model = rl.Regressor(by="store")
     assert np.abs(model.learn(table, y) - y)[-1000:].max() < 0.05
+
+
+@pytest.mark.parametrize("spread", [np.asarray, np.exp])
+def test_rows_sorted_by_a_column_give_the_model_of_shuffled_ones(spread):
+    random = np.random.default_rng(0)
+    X, key = random.normal(size=(20_000, 3)), random.integers(50, size=20_000)
+    X[:, 0], own = spread(X[:, 0]), 0.5 * random.normal(size=(50, 4))
+    y = own[key, 3] + ((1 + own[key, :3]) * X).sum(axis=1) + 0.5 * random.normal(size=len(X))
+    table, order = pl.DataFrame(X).with_columns(store=key), X[:, 0].argsort()
+    shuffled = rl.Regressor(by="store").partial_fit(table, y)
+    ordered = rl.Regressor(by="store").partial_fit(table[order], y[order])
+    assert ordered.score(table, y) > shuffled.score(table, y) - 0.005

@@ -4,6 +4,7 @@ import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
+from types import MappingProxyType
 
 import numpy as np
 import polars as pl
@@ -224,3 +225,43 @@ def test_encoding_beside_the_learner_changes_no_bit(options, monkeypatch):
     np.testing.assert_array_equal(piecemeal.learn(X, y), played)
     assert fingerprint(piecemeal) == fingerprint(whole)
     assert piecemeal.coef_names_ == whole.coef_names_
+
+
+def test_true_and_one_are_different_categories_as_they_are_in_a_table_of_text():
+    rows = [{"c": value} for value in (1, True, 1.0, "true", " 1 ")] * 40
+    y = [0.0, 5.0, 0.0, 5.0, 0.0] * 40
+    single, listed = (rl.Regressor(categorical=["c"]) for _ in range(2))
+    assert_close(one_by_one(single, rows, y), listed.learn(rows, y))
+    assert single.coef_names_ == listed.coef_names_ == ["c=1", "c=true"]
+
+
+def test_any_text_gets_the_key_that_a_table_gives_it():
+    stems = ["x" * size for size in range(20)] + ["é" * size for size in range(1, 9)] + ["NA", "\0"]
+    texts = [
+        left + stem + right
+        for stem in stems
+        for left in ("", " ", " \t\n" * 3)
+        for right in ("", "\r")
+    ]
+    rows, y = [{"c": text} for text in ["first", *texts]], np.arange(len(texts) + 1.0)
+    single, tabled = (rl.Regressor(categorical=["c"]) for _ in range(2))
+    assert_close(one_by_one(single, rows, y), tabled.learn(pl.DataFrame(rows), y))
+    assert single.coef_names_ == tabled.coef_names_
+
+
+def test_reading_a_dict_keeps_no_reference_and_drops_none():
+    key, text, number = "".join(["lo", "ose"]), "".join(["to", "wn"]), 10**12
+    rows, y = bags(40)
+    model = rl.Regressor().partial_fit([row | {"t": "a"} for row in rows], y)
+    row = {key: 2.0, number: 1.0, "t": text}
+    model.learn_one(row, 1.0)
+    before = [sys.getrefcount(own) for own in (key, text, number, row)]
+    one_by_one(model, [row] * 50, np.ones(50))
+    assert [sys.getrefcount(own) for own in (key, text, number, row)] == before
+
+
+def test_other_mappings_and_kinds_of_number_are_learnt_as_plain_ones():
+    (rows, y), plain, other = stream(100), rl.Regressor(), rl.Regressor()
+    spelt = [MappingProxyType(row | {"b": np.float32(row.get("b", 0) or 0)}) for row in rows]
+    rows = [dict(row) | {"b": float(row["b"])} for row in spelt]
+    np.testing.assert_array_equal(one_by_one(other, spelt, y), one_by_one(plain, rows, y))

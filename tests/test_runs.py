@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from streams import shop
@@ -185,3 +186,15 @@ def test_a_pipe_is_saved_as_it_goes_and_keeps_others_out(cli):
         assert child.wait(100) == 128 + signal.SIGTERM
         assert b"Stopped after 450 rows, and saved m.rgl" in child.stderr.read()
     assert rl.load("m.rgl").report().rows == len(pl.read_csv("p.csv")) == 450
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize("target", ["amount", "label"])
+def test_files_with_no_row_at_the_start_change_nothing(target, suffix, cli):
+    table = pl.DataFrame({"x": np.arange(60.0) % 7, "label": np.arange(60) % 2})
+    table = table.with_columns(amount=pl.col("x") / 3)
+    for name, rows in {"none": 0, "some": 60}.items():
+        getattr(table[:rows], f"write_{suffix}")(f"{name}.{suffix}")
+    options = "--target", target, "--json"
+    joined = cli("learn", f"none.{suffix}", f"some.{suffix}", *options)
+    assert (joined.code, joined.out) == (0, cli("learn", f"some.{suffix}", *options).out)

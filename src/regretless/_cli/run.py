@@ -21,7 +21,7 @@ from regretless._cli.output import require_separate
 from regretless._cli.signals import deferring_signals
 from regretless._cli.terminal import Progress, note
 from regretless._ground.errors import InputError, RowError
-from regretless._readers import Chunk, ReadOptions, open_table
+from regretless._readers import Chunk, ReadOptions
 from regretless._readers.checking import REJECT_COLUMNS, as_prepared, checked, rejects_of
 from regretless._readers.joined import JoinedTable
 from regretless._readers.pipe import Stop
@@ -93,8 +93,7 @@ class Run(Generic[Job]):
             for option, output in self._outputs.items():
                 output.open(states.get(option))
                 stack.callback(self._close, output)
-            first = stack.enter_context(open_table(self._paths[0], self._options))
-            self.table = JoinedTable(first, self._paths, self._options)
+            self.table = JoinedTable(self._paths, self._options, stack)
             self.table.passing = list(self._bookmark.passing)
             if _REJECTS not in states:
                 self.write(_REJECTS, pl.DataFrame(schema=REJECT_COLUMNS))

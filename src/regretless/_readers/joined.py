@@ -1,6 +1,7 @@
 """Several files, one after another, as one table."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 
 import polars as pl
 
@@ -11,11 +12,15 @@ from regretless._readers.table import Chunk, Kind, ReadOptions, Table
 
 
 class JoinedTable(Table):
-    """The first file gives the columns and their types. The rest are opened in their turn."""
+    """The first file with a row gives the columns and their types. The rest open in their turn."""
 
-    def __init__(self, first: Table, paths: Sequence[str], options: ReadOptions) -> None:
+    def __init__(self, paths: Sequence[str], options: ReadOptions, stack: ExitStack) -> None:
+        for place, path in enumerate(paths):
+            first, self._place = stack.enter_context(open_table(path, options)), place
+            if place + 1 == len(paths) or not first.is_empty():
+                break
         self._first = self._current = first
-        self._paths, self._options, self._place = paths, options, 0
+        self._paths, self._options, self._leader = paths, options, self._place
         self.has_header, self.notes = first.has_header, first.notes
         self.sparse_format, self.dates = first.sparse_format, first.dates
         #: For each file, the rows at its top to pass over, or None for all of them.
@@ -46,9 +51,10 @@ class JoinedTable(Table):
 
     def chunks(self, verbatim: Collection[str] = ()) -> Iterator[Chunk]:
         for place, (path, passing) in enumerate(zip(self._paths, self.passing, strict=True)):
-            if passing is None or (place and self._options.stop.signal):
+            is_later = place > self._leader
+            if passing is None or place < self._leader or (is_later and self._options.stop.signal):
                 continue
-            if place == 0:
+            if not is_later:
                 yield from self._read(self._first, place, passing, verbatim)
                 continue
             with open_table(path, self._options) as table:

@@ -74,6 +74,10 @@ class Table(ABC):
     def allow(self, names: Sequence[str]) -> None:  # noqa: B027
         """Add columns that the first rows lack, if the format leaves out a gap's name."""
 
+    def is_empty(self) -> bool:
+        """Whether it is known to have no row."""
+        return False
+
     @abstractmethod
     def kinds(self, names: Sequence[str]) -> dict[str, Kind]:
         """What the first rows suggest for these columns."""

@@ -51,6 +51,12 @@ class TypedTable(Table):
         chunk = self._without_malformed(*self._first_rows())
         return chunk, _cells(chunk._replace(frame=chunk.frame.head(SAMPLE_ROWS)))
 
+    def is_empty(self) -> bool:
+        chunk, faults = self._first_rows()
+        return not (len(chunk.frame) or faults) and (
+            bool(self._source.container) or self._source.is_spent
+        )
+
     def kinds(self, names: Sequence[str]) -> dict[str, Kind]:
         columns = {name: self._sample[1][name] for name in names}
         texts = [column for column in columns.values() if column.dtype == pl.String]

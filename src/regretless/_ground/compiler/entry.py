@@ -28,7 +28,7 @@ def compile_kernel(
     dispatcher.compile(signature)
     compiled = dispatcher.overloads[signature]
     context, generator = compiled.target_context, compiled.target_context.codegen()
-    module = llvm.parse_assembly(str(_entry(context, compiled, kinds, symbol, stands_alone)))
+    module = llvm.parse_assembly(str(_entry(context, compiled, kinds, symbol)))
     module.link_in(compiled.library._get_module_for_linking(), preserve=True)
     for own in (*module.functions, *module.global_variables):
         if not own.is_declaration and own.name != symbol:
@@ -55,9 +55,7 @@ def _type_of(kind: Any) -> Any:
     return types.int64 if kind is Any else NUMBERS[kind]
 
 
-def _entry(
-    context: Any, compiled: Any, kinds: tuple[Any, ...], symbol: str, stands_alone: bool
-) -> Any:
+def _entry(context: Any, compiled: Any, kinds: tuple[Any, ...], symbol: str) -> Any:
     """A ``METH_FASTCALL`` function. It keeps the GIL if its ``self`` is None."""
     module, signature = context.create_module(symbol), compiled.signature
     pointer = context.get_value_type(types.pyobject)
@@ -90,10 +88,8 @@ def _entry(
     )
     with builder.if_then(releases):
         api.restore_thread(builder.load(thread))
-    if stands_alone:  # our own code raises only where bounds are checked
-        fail_if(status.is_error, lambda: api.err_set_string("PyExc_IndexError", "out of bounds"))
-    else:
-        fail_if(status.is_error, lambda: context.call_conv.raise_error(builder, api, status))
+    # Kernels cannot raise, so this is a bounds check, if those are on, or a range with no step.
+    fail_if(status.is_error, lambda: api.err_set_string("PyExc_IndexError", "index out of range"))
     if Any in kinds:
         fail_if(cgutils.is_not_null(builder, api.err_occurred()), lambda: None)
     builder.ret(api.from_native_value(signature.return_type, result))

@@ -9,8 +9,8 @@ from regretless._engine.supervised.merge.pool import merge_pools
 from regretless._engine.supervised.merge.scaler import change_of_standard
 from regretless._engine.supervised.merge.shard import Shard, add_up, average, inside
 from regretless._engine.supervised.merge.translation import NOWHERE
-from regretless._engine.supervised.pool.keyed import GUESSES, Keyed
-from regretless._engine.supervised.pool.ladder import DENSE_SCALE
+from regretless._engine.supervised.pool.corrections import GUESSES
+from regretless._engine.supervised.pool.keyed import Keyed
 from regretless._ground.struct import Floats, Singles
 
 _KEYS_AT_ONCE = 4096
@@ -23,15 +23,21 @@ def merge_keyed(into: Keyed, shards: Sequence[Shard[Keyed]], evidence: Evidence)
     add_up(into, shards, "standings")
     add_up(into.mixer, inside(shards, "mixer"), "rows")
     average(into.mixer, inside(shards, "mixer"), "weights", "recent_loss", "recent_pace")
-    sureness = np.zeros((*into.weights.shape[:2], 1, GUESSES))
-    weights, explained = _by_guess(into.weights), _by_guess(into.explained)
+    slopes = slice(len(into.corrections.gains))
+    into.corrections.centres[:] = into.scaler.mean[slopes]
+    into.corrections.gains[:] = into.scaler.gain[slopes]
+    sureness = np.zeros((*into.corrections.weights.shape[:2], 1, GUESSES))
+    weights, explained = _by_guess(into.corrections.weights), _by_guess(into.corrections.explained)
     for shard in shards:
         change, drift = _change(into, shard), _drift(into, shard, evidence)
         owned = np.flatnonzero(shard.translation.groups != NOWHERE)
         for keys in np.array_split(owned, len(owned) // _KEYS_AT_ONCE + 1):
             own, known = _restated(into, shard.part, keys, change, drift)
             places = shard.translation.groups[keys]
-            sure = known[:, :, :1] / np.maximum(into._priors[0] - known[:, :, :1], 1e-9) + 1e-12
+            sure = (
+                known[:, :, :1] / np.maximum(into.corrections._priors[0] - known[:, :, :1], 1e-9)
+                + 1e-12
+            )
             sureness[places] += sure
             share = sure / sureness[places]
             weights[places] += share * (own - weights[places])
@@ -46,12 +52,20 @@ def _change(into: Keyed, shard: Shard[Keyed]) -> Floats:
     """The matrix from a key's old weights to its new ones, which predict the same."""
     old, translation = shard.part, shard.translation
     ratios, offsets = change_of_standard(into.scaler, old.scaler, translation)
-    change = np.zeros((into._features, old._features))
-    change[0] = [1, *(DENSE_SCALE * offsets[: old._features - 1])]
-    for j, column in enumerate(translation.columns[: old._features - 1]):
-        if 1 + column < into._features:
+    change = np.zeros((into.corrections._features, old.corrections._features))
+    change[0] = [1, *(offsets[: old.corrections._features - 1])]
+    for j, column in enumerate(translation.columns[: old.corrections._features - 1]):
+        if 1 + column < into.corrections._features:
             change[1 + column, 1 + j] = ratios[j]
-    return change * old.shared.target.unit / into.shared.target.unit
+    return change @ _to_present(old) * old.shared.target.unit / into.shared.target.unit
+
+
+def _to_present(keyed: Keyed) -> Floats:
+    """The matrix from a key's weights to those on the columns as its scaler now has them."""
+    own, scaler, slopes = keyed.corrections, keyed.scaler, slice(len(keyed.corrections.gains))
+    change = np.diag([1, *(own.gains / np.where(scaler.gain > 0, scaler.gain, np.inf)[slopes])])
+    change[0, 1:] = (scaler.mean[slopes] - own.centres) * own.gains
+    return change
 
 
 def _drift(into: Keyed, shard: Shard[Keyed], evidence: Evidence) -> Floats:
@@ -63,10 +77,10 @@ def _drift(into: Keyed, shard: Shard[Keyed], evidence: Evidence) -> Floats:
     level = old.at_centre + (new.centre[translation.columns] - old.centre) @ old.dense_weights
     level += means[translation.named[named]] @ shard.part.tail_weights(named.astype(np.uint32))
     level -= new.at_centre + means @ into.tail_weights(slice(len(means)))
-    gains = DENSE_SCALE * scaler.gain * scaler.inverse_unit
+    gains = scaler.gain * scaler.inverse_unit
     slopes = translation.widen(old.dense_weights) - new.dense_weights
     slopes /= np.where(gains > 0, gains, np.inf)[:, None]
-    return np.vstack([level, slopes])[: into._features].T / into.shared.target.unit
+    return np.vstack([level, slopes])[: into.corrections._features].T / into.shared.target.unit
 
 
 def _restated(
@@ -77,12 +91,17 @@ def _restated(
     A key had been correcting its own shard's shared model. It takes over the difference from the
     merged one as far as its rows outweigh the prior.
     """
-    rows, columns = np.tril_indices(old._features)
-    known = np.zeros((len(keys), len(drift), old._features, old._features, GUESSES), np.float32)
-    known[:, :, rows, columns] = known[:, :, columns, rows] = _by_guess(old.explained)[keys]
+    rows, columns = np.tril_indices(old.corrections._features)
+    known = np.zeros(
+        (len(keys), len(drift), old.corrections._features, old.corrections._features, GUESSES),
+        np.float32,
+    )
+    known[:, :, rows, columns] = known[:, :, columns, rows] = _by_guess(old.corrections.explained)[
+        keys
+    ]
     sources = np.abs(change).argmax(axis=1)
     sources[0], seen = 0, change.any(axis=1)
     known = known[:, :, sources][:, :, :, sources] * np.outer(seen, seen)[:, :, None]
-    weights = np.einsum("ab,nkbg->nkag", change, _by_guess(old.weights)[keys])
-    weights += np.einsum("nkabg,kbg->nkag", known, drift[:, :, None] / into._priors)
-    return weights, known[(slice(None), slice(None), *np.tril_indices(into._features))]
+    weights = np.einsum("ab,nkbg->nkag", change, _by_guess(old.corrections.weights)[keys])
+    weights += np.einsum("nkabg,kbg->nkag", known, drift[:, :, None] / into.corrections._priors)
+    return weights, known[(slice(None), slice(None), *np.tril_indices(into.corrections._features))]
