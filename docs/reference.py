@@ -21,14 +21,15 @@ def page():
 
 
 def commands():
-    group = app
-    rows = {name: list(options(own)) for name, own in group.commands.items()}
+    context = click.Context(app)
+    listed_commands = {name: app.get_command(context, name) for name in app.list_commands(context)}
+    rows = {name: list(options(own)) for name, own in listed_commands.items()}
     users = {}
     for name, own in rows.items():
         for row in own:
             users.setdefault(row, []).append(name)
     shared = {row: names for row, names in users.items() if len(names) > 3}
-    for name, command in group.commands.items():
+    for name, command in listed_commands.items():
         arguments = [own.metavar for own in command.params if own.param_type_name == "argument"]
         yield f"### {' '.join(['regretless', name, *arguments])}"
         yield paragraph(command.help, name)

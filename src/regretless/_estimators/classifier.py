@@ -55,11 +55,13 @@ class Classifier(ClassifierMixin, SupervisedEstimator):
 
     def predict_proba(self, X: Any, live: bool = False) -> Floats:
         """Probabilities from the steady model, or from the live mix that ``learn`` uses."""
-        return predicting.predict(self._fitted(), self._block(X), live, per_class=True)
+        return predicting.predict(
+            model := self._fitted(), model.block_to_score(X), live, per_class=True
+        )
 
     def decision_function(self, X: Any) -> Floats:
         """The steady model's scores: one for each class, or for two just the second's log-odds."""
-        scores = predicting.scores(self._fitted(), self._block(X))
+        scores = predicting.scores(model := self._fitted(), model.block_to_score(X))
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict_proba_one(self, x: Row) -> dict[Label, float]:

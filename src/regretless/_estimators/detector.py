@@ -149,7 +149,8 @@ class Detector(OutlierMixin, OnlineEstimator):
         return self._for_dicts().score(x)
 
     def _for_dicts(self) -> OneByOne:
-        self._started()
+        if "_dicts" not in self.__dict__:
+            self._started()
         if self._scorer is not None:
             raise InputError(f"a {type(self._scorer).__name__} takes batches, so use learn")
         return self._dicts

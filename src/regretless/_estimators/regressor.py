@@ -80,7 +80,7 @@ class Regressor(RegressorMixin, SupervisedEstimator):
 
     def predict(self, X: Any, live: bool = False, exposure: Any = None) -> Floats:
         """Predict with the steady model, or with the live mix that ``learn`` would use next."""
-        rates = predicting.predict(self._fitted(), self._block(X), live)[:, 0]
+        rates = predicting.predict(model := self._fitted(), model.block_to_score(X), live)[:, 0]
         return rates if exposure is None else rates * row_weights(exposure, len(rates), "exposure")
 
     def predict_interval(
@@ -105,7 +105,11 @@ class Regressor(RegressorMixin, SupervisedEstimator):
 
     def predict_interval_one(self, x: Row, coverage: float = 0.9) -> tuple[float, float]:
         """The ends of the interval around ``predict_one``."""
-        return self._started().interval(x, coverage)
+        try:
+            dicts = self._dicts
+        except AttributeError:
+            dicts = self._started()
+        return dicts.interval(x, coverage)
 
     @property
     def coef_(self) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regretless._features.columns import Block, Columns, find_gaps, not_finite
+from regretless._features.columns import Block, Columns, not_finite
 from regretless._ground.errors import InputError
 from regretless._ground.jit import kernel
 from regretless._ground.threads import in_halves
@@ -34,7 +34,7 @@ def array_block(array: NDArray[Any], columns: Columns | None) -> Block:
         return matrix_block(sparse.csr_array(array.astype(float, copy=False)), columns)
     if columns.numeric != columns.names:
         raise InputError("this model was learnt from a table with text, so it needs named columns")
-    return Block(columns, array, find_gaps(array, columns.names))
+    return Block(columns, array)
 
 
 def matrix_block(matrix: Any, columns: Columns | None) -> Block:

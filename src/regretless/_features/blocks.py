@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from regretless._features.arrays import array_block, matrix_block, positions, require_width
-from regretless._features.columns import Block, Columns, find_gaps
+from regretless._features.columns import Block, Columns
 from regretless._features.dicts import are_dicts, dict_block
 from regretless._features.recipe import Recipe
 from regretless._ground.errors import InputError
@@ -25,6 +25,13 @@ def to_block(
 
     While ``learning``, dicts may bring new keys: all of them, or those that ``teaches`` marks.
     """
+    return unchecked_block(data, columns, learning, recipe, teaches).checked()
+
+
+def unchecked_block(
+    data: Any, columns: Columns | None, learning: bool, recipe: Recipe | None, teaches: Mask | None
+) -> Block:
+    """``to_block``, but for its pass over the numbers."""
     if are_dicts(data):
         teaches = np.ones(len(data), bool) if learning and teaches is None else teaches
         if (block := dict_block(data, columns, teaches, recipe)) is not None:
@@ -56,7 +63,7 @@ def to_block(
             data = dict(zip(names, _by_columns(data), strict=True))
         else:
             data = {name: tables.from_objects(data[:, j], name) for j, name in enumerate(names)}
-    return tables.table_block(tables.to_frame(data), columns, learning, recipe)
+    return tables.unchecked_table(tables.to_frame(data), columns, learning, recipe)
 
 
 def _by_columns(array: Any) -> Floats:
@@ -71,12 +78,15 @@ def _all_numbers(frame: Any, columns: Columns | None) -> Block | None:
     names = tuple(map(str, frame.columns.tolist()))
     if columns is not None and not columns.names == columns.numeric == names:
         return None
-    if not all(
-        isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in set(frame.dtypes.array)
-    ):
+    kinds = () if columns else set(frame.dtypes.array)  # or text would be copied for nothing
+    if not all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in kinds):
         return None
-    dense = frame.to_numpy(float)
-    return Block(columns or Columns("table", names, names), dense, find_gaps(dense, names))
+    dense = frame.to_numpy() if columns else frame.to_numpy(float)
+    return (
+        Block(columns or Columns("table", names, names), dense)
+        if dense.dtype.kind in "biuf"
+        else None
+    )
 
 
 def _as_array(data: Any) -> Any:

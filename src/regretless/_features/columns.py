@@ -164,11 +164,10 @@ class Loose(NamedTuple):
 
 @dataclass
 class Block:
-    """Rows that have passed every check. Making one changes no model, so any thread may do it."""
+    """Rows that fit a model's columns. Making one changes no model, so any thread may do it."""
 
     columns: Columns
     dense: Table  # of any real type; one column for each of ``columns.numeric``
-    has_gaps: bool = False
     keys: Integers = field(default_factory=lambda: np.zeros((0, 0), np.int64))  # by category
     texts: "list[pl.Series]" = field(default_factory=list)
     matrix: Rows | None = None
@@ -176,6 +175,16 @@ class Block:
     groups: "pl.Series | None" = None  # the column of ``by``, and its keys
     group_keys: Integers | None = None
     times: Floats | None = None
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        """Finding out refuses any infinite number."""
+        return find_gaps(self.dense, self.columns.numeric)
+
+    def checked(self) -> "Block":
+        """Only a caller that looks at every number itself may leave this out."""
+        _ = self.has_gaps
+        return self
 
     def __len__(self) -> int:
         return len(self.dense)
@@ -186,7 +195,7 @@ class Block:
 
         dense, ends, matrix = self.dense[part], slice(part.start, part.stop + 1), self.matrix
         return Block(
-            *(self.columns, dense, self.has_gaps, self.keys[:, part], list(map(cut, self.texts))),
+            *(self.columns, dense, self.keys[:, part], list(map(cut, self.texts))),
             matrix and Rows(dense, matrix.starts[ends], matrix.slots, matrix.values),
             self.loose and self.loose._replace(starts=self.loose.starts[ends]),
             *map(cut, (self.groups, self.group_keys, self.times)),

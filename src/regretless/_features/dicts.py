@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from regretless._features.columns import Block, Columns, Loose, find_gaps, start_columns
+from regretless._features.columns import Block, Columns, Loose, start_columns
 from regretless._features.hashing import column_key, value_key
 from regretless._features.recipe import Recipe
 from regretless._features.values import as_number, category_of, is_gap
@@ -64,7 +64,7 @@ def dict_block(
     keys = np.empty((len(named), len(rows)), np.int64)
     for out, name, values in zip(keys, named, texts, strict=True):
         out[:] = _keys(values, name)
-    block = Block(columns, dense, find_gaps(dense, columns.numeric), keys, texts)  # type: ignore[arg-type]
+    block = Block(columns, dense, keys, texts)  # type: ignore[arg-type]
     if columns.recipe.by:
         block.keys, block.group_keys, block.groups = keys[:-1], keys[-1], block.texts.pop()
     if columns.overflows and not names <= columns.settled:

@@ -61,7 +61,10 @@ class Groups(Struct):
 
     def require_room(self, keys: Integers) -> None:
         if self._count + len(keys) > MOST_GROUPS:
-            count = self._count + len(np.unique(keys[self.find(keys) == UNSEEN]))
+            import polars as pl  # it counts several times faster than NumPy
+
+            distinct = pl.Series(keys).unique().to_numpy()
+            count = self._count + np.count_nonzero(self.find(distinct) == UNSEEN)
             if count > MOST_GROUPS:
                 raise InputError(f"by would have {count:,} keys, and the limit is {MOST_GROUPS:,}")
 

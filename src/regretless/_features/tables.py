@@ -25,6 +25,7 @@ from regretless._features.recipe import Recipe
 from regretless._features.values import as_number, as_text, is_gap
 from regretless._ground.errors import InputError, RowError, quoted
 from regretless._ground.layout import Strided
+from regretless._ground.threads import mapped
 
 
 def to_frame(table: Any) -> pl.DataFrame:
@@ -83,6 +84,14 @@ def table_block(
 
     Only with a ``recipe`` are new columns of dates or prose expanded, and not taken as categories.
     """
+    return unchecked_table(frame, columns, learning, recipe).checked()
+
+
+def unchecked_table(
+    frame: pl.DataFrame, columns: Columns | None, learning: bool, recipe: Recipe | None
+) -> Block:
+    if columns and columns.are_plain_numbers and columns.numeric == tuple(frame.columns):
+        return Block(columns, _stack(list(map(_as_numbers, frame.get_columns())), len(frame)))
     is_open = isinstance(frame, DictFrame)
     if columns is None:
         columns = start_columns("dict" if is_open else "table", frame.columns, recipe or Recipe())
@@ -110,7 +119,7 @@ def table_block(
     for name, form in columns.dates:
         texts += expansion.calendar(times[name], form)
     keys = _keys(columns.categories, texts, len(frame))
-    block = Block(columns, dense, find_gaps(dense, columns.numeric), keys, texts)
+    block = Block(columns, dense, keys, texts)
     block.loose = _loose_numbers(loose, len(frame)) if loose else None
     for place, name in reversed(list(enumerate(columns.words))):
         words = expansion.split_words(as_text_column(found[name]), name, place)
@@ -188,7 +197,7 @@ def _settle_kinds(columns: Columns, found: dict[str, pl.Series], expands: bool) 
 
 
 def _as_numbers(column: pl.Series) -> pl.Series:
-    if column.dtype == pl.Float64:
+    if type(column.dtype) is pl.Float64:
         return column
     if column.dtype == pl.Duration:
         return column.dt.total_microseconds() / 1e6
@@ -213,4 +222,5 @@ def as_text_column(column: pl.Series) -> pl.Series:
 
 
 def _stack(numbers: list[pl.Series], rows: int) -> Strided:
-    return Strided.of_columns([column.to_numpy() for column in numbers], rows)
+    each = mapped if rows > 1 << 19 else map  # a column with gaps is copied
+    return Strided.of_columns(list(each(pl.Series.to_numpy, iter(numbers))), rows)

@@ -8,6 +8,7 @@ import math
 import os
 import struct
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -16,7 +17,9 @@ from numpy.typing import NDArray
 from xxhash import xxh3_128
 
 from regretless._ground.errors import InputError, quoted
+from regretless._ground.jit import kernel
 from regretless._ground.struct import Unshared, aligned_zeros
+from regretless._ground.threads import in_halves
 
 Model = TypeVar("Model")
 
@@ -58,10 +61,20 @@ def _pack(array: NDArray[Any]) -> list[Any] | None:
     raw = array.ravel().view(np.uint8)
     whole = len(raw) - len(raw) % _PAGE
     pages = raw[:whole].view(np.uint64).reshape(-1, _PAGE // 8)
-    used = (pages != 0).view(np.uint64).ravel() != 0
+    used = np.empty(len(pages), bool)
+    in_halves(partial(_find_used, pages, used), len(pages), pages.size)
     if 2 * np.count_nonzero(used) > len(used):
         return None
     return [np.packbits(used), raw[:whole].view(_PAGES)[used].view(np.uint8), raw[whole:]]
+
+
+@kernel
+def _find_used(pages: NDArray[np.uint64], used: NDArray[np.bool_], first: int, last: int) -> None:
+    for page in range(np.uint64(first), np.uint64(last)):
+        words = np.uint64(0)
+        for word in range(_PAGE // 8):
+            words |= pages[page, word]
+        used[page] = words != 0
 
 
 def checksum(path: Path) -> str | None:
@@ -127,9 +140,9 @@ def _unpack(body: NDArray[np.uint8], size: int) -> tuple[NDArray[np.uint8], int]
     start = math.ceil(pages / 8)
     if len(body) < start + left_over:
         raise InputError("it declares more than it holds")
-    used = np.unpackbits(body[:start])[:pages].view(bool)
-    end = start + _PAGE * int(np.count_nonzero(used))
+    places = np.flatnonzero(np.unpackbits(body[:start])[:pages].view(bool))
+    end = start + _PAGE * len(places)
     raw = aligned_zeros((size,), np.uint8).view(Unshared)
-    raw[: pages * _PAGE].view(_PAGES)[used] = body[start:end].view(_PAGES)
+    raw[: pages * _PAGE].view(_PAGES)[places] = body[start:end].view(_PAGES).reshape(len(places))
     raw[pages * _PAGE :] = body[end : end + left_over]
     return raw, end + left_over

@@ -14,7 +14,9 @@ from regretless._ground.struct import Floats, Integers, Struct
 from regretless._ground.threads import in_halves
 
 _INFINITY, _MAGNITUDE = 0x7FF << 52, (1 << 63) - 1
-_TILE = 4096  # cells
+#: Rows that a kernel takes through each step at once.
+TILE = 32
+_CACHEFUL = 4096  # cells
 
 
 class Strided(Struct):
@@ -51,21 +53,27 @@ class Strided(Struct):
         starts, count = self.starts + self.stride * start, len(range(start, stop, step))
         return Strided(starts, self.stride * step, count, self._memory)
 
-    def four(self, i: int, j: int) -> lanes.Lanes:
-        """Column ``j`` from row ``i`` on. The last row stands in for any beyond it."""
-        start, stride, last = self.starts[j], self.stride, self.rows - 1
-        if i + 3 > last:
-            a, b, c = min(i, last) * stride, min(i + 1, last) * stride, min(i + 2, last) * stride
-            return lanes.gather(start + a, start + b, start + c, start + last * stride)
-        start += i * stride
-        if stride == 8:
-            return lanes.load_at(start)
-        return lanes.gather(start, start + stride, start + 2 * stride, start + 3 * stride)
+    def read_tile(self, top: int, j: int, out: Floats, place: int) -> None:
+        """Copy column ``j``, from row ``top`` on, into a row of ``out`` that is ``TILE`` long.
 
-    def expect(self, i: int, j: int) -> None:
-        """Fetch what ``four`` will soon want, taking every column of a tile in turn."""
-        spread = 0 if self.stride == 8 else j & 3
-        lanes.prefetch_at(self.starts[j] + (i + spread) * self.stride)
+        The last row stands in for any beyond it. The tile after the next is fetched meanwhile.
+        """
+        stride = self.stride
+        start = self.starts[j] + top * stride
+        if top + TILE > self.rows:
+            for t in range(TILE):
+                at = start + min(t, self.rows - 1 - top) * stride
+                out[place, t] = lanes.pick(lanes.gather(at, at, at, at), 0)
+        elif stride == 8:
+            for t in range(0, TILE, lanes.WIDTH):
+                lanes.prefetch_at(start + 8 * (t + 2 * TILE))
+                lanes.store(out, (place, t), lanes.load_at(start + 8 * t))
+        else:
+            for t in range(0, TILE, lanes.WIDTH):
+                at = start + t * stride
+                lanes.prefetch_at(at + (2 * TILE + (j & 3)) * stride)
+                four = lanes.gather(at, at + stride, at + 2 * stride, at + 3 * stride)
+                lanes.store(out, (place, t), four)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -104,14 +112,14 @@ def by_rows(table: Table) -> Floats:
         return table[:]
     if table.dtype != np.float64 or not table.flags.aligned:
         return np.array(table, np.float64, order="C")
-    if table.flags.c_contiguous or table.size < _TILE:
+    if table.flags.c_contiguous or table.size < _CACHEFUL:
         return np.ascontiguousarray(table)
     return Strided.of(table)[:]  # several times faster than NumPy's copy
 
 
 @kernel
 def _copy(table: Strided, words: NDArray[np.int64], first: int, last: int) -> None:
-    tile = max(_TILE // len(table.starts), 16)
+    tile = max(_CACHEFUL // len(table.starts), 16)
     for top in range(first, last, tile):
         for j in range(len(table.starts)):
             start, stride = table.starts[j], table.stride

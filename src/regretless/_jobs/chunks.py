@@ -1,6 +1,7 @@
 """Cutting a block into stretches of rows that are encoded one at a time."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from regretless._features.columns import Block
 
@@ -22,6 +23,21 @@ def chunks(block: Block, first: int = 0, last: int | None = None) -> Iterator[sl
 def small_chunks(block: Block, outputs: int, first: int, last: int) -> Iterator[slice]:
     """For rows that pass through several kernels, and gain three numbers for each output."""
     return _stretches(first, last, row_size(block) + 3 * outputs, _CACHED_CELLS)
+
+
+def tapered(parts: list[slice]) -> list[slice]:
+    """With a short first and last, since a second thread has nothing to do beside those."""
+    if len(parts) < 2:
+        return parts
+    (first, *middle, last), short = parts, (parts[0].stop - parts[0].start) // 8
+    edges = {
+        first.start,
+        first.start + short,
+        last.start,
+        max(last.stop - short, last.start),
+        last.stop,
+    }
+    return [slice(*pair) for pair in pairwise(sorted(edges | {part.start for part in middle}))]
 
 
 def dense_chunks(block: Block) -> Iterator[slice]:

@@ -55,7 +55,7 @@ class OneRow:
     def fill(self, row: Any) -> bool:
         """A key that is absent, or None, is a gap."""
         try:
-            if type(row) in (list, tuple, np.ndarray):
+            if type(row) is not dict and type(row) in (list, tuple, np.ndarray):
                 values = row.tolist() if type(row) is np.ndarray else row
                 row = dict(zip(self._names, values, strict=True))
             return self._read(row)

@@ -1,6 +1,7 @@
 """Losses, rules and domains: by name, as callers give them, and as a model file holds them."""
 
 import copy
+from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -9,13 +10,20 @@ from regretless._ground.errors import InputError, quoted
 from regretless._part import Part
 
 
+@cache
+def _parts_of(family: ModuleType) -> dict[str, Any]:
+    parts = {own.lower(): getattr(family, own) for own in family.__all__}
+    return {own: part for own, part in parts.items() if not part.__abstractmethods__}
+
+
 def part_named(name: str, family: ModuleType, /, *values: float, **settings: float) -> Any:
     """The built-in loss, rule or domain of this name, in any letter case."""
-    parts = {own.lower(): getattr(family, own) for own in family.__all__}
-    parts = {own: part for own, part in parts.items() if not part.__abstractmethods__}
+    parts = _parts_of(family)
     if name.lower() not in parts:
         raise InputError(f"{quoted(name)} is not one of {', '.join(parts)}")
     part = parts[name.lower()]()
+    if not (values or settings):
+        return part
     if len(values) > len(part.get_params()):
         raise InputError(f"{name} takes these numbers: {', '.join(part.get_params()) or 'none'}")
     return part.set_params(**dict(zip(part.get_params(), values, strict=False)), **settings)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless._engine.convex.books import Sums
+from regretless._engine.convex.books import floor_under
 from regretless._ground.struct import Floats
 from regretless.domains import Domain
 
@@ -102,9 +102,11 @@ class _Search:
     def visit(self, point: Floats) -> Pass:
         found, best = self.objective.measure(point, self.blur), self.best
         least = best.least
-        if math.isfinite(found.height + found.slope @ found.slope):
-            plane = Sums.at(point, found.height, found.slope, self.objective.strong_convexity)
-            least = max(least, plane.least_loss(self.domain))
+        if math.isfinite(found.height + found.slope.dot(found.slope)):
+            convexity = self.objective.strong_convexity
+            least = max(
+                least, floor_under(self.domain, point, found.height, found.slope, convexity)
+            )
         # Values this close differ by rounding, and the later point has the smaller slope.
         if found.value <= best.value + 1e-15 * abs(best.value):
             best = Bracket(point, found.value, least, best.passes)
@@ -125,7 +127,7 @@ class _Search:
         if objective.is_sharp or last_gain == math.inf:
             self.bend(point, not (objective.is_sharp or objective.is_quadratic))
         move = self.aim(point, here) - point
-        gain = -float(here.slope @ move)
+        gain = -float(here.slope.dot(move))
         if (
             self.age
             and self.hessian is not None
@@ -142,7 +144,7 @@ class _Search:
         if self.objective.is_sharp and not self.is_done():
             self.blur = here.scale
             here = self.visit(point)
-        while not self.is_done() and stalls < 4 and math.isfinite(here.slope @ here.slope):
+        while not self.is_done() and stalls < 4 and math.isfinite(here.slope.dot(here.slope)):
             (move, gain), rounding = self.direction(point, here, gain), here.value - here.height
             if self.objective.is_quadratic and not self.domain.bounded and self.hessian is not None:
                 self.best = self.best._replace(least=here.value - max(gain, 0.0) / 2)
@@ -163,11 +165,11 @@ class _Search:
         """Whether the rounding, and not the search, is now what keeps the bracket open."""
         if self.hessian is not None:
             return gain < 0.1 * rounding
-        return float(here.slope @ point) + self.domain.support(-here.slope) < 2 * rounding
+        return float(here.slope.dot(point)) + self.domain.support(-here.slope) < 2 * rounding
 
     def aim(self, point: Floats, here: Pass) -> Floats:
         size = self.domain.diameter(len(point)) if self.domain.bounded else 1.0
-        steepness = math.sqrt(here.slope @ here.slope) / (size or 1.0) + 1e-200
+        steepness = math.sqrt(here.slope.dot(here.slope)) / (size or 1.0) + 1e-200
         if self.hessian is None:
             stiffness = max(self.stiffness or steepness, 1e-6 * steepness) * self.scales
             metric = self.scales if self.domain.projects_scaled else None
@@ -187,7 +189,7 @@ class _Search:
         allowed = self.recent[-1] if curved else max(self.recent)
         while True:
             there = self.visit(moved := point + share * move)
-            rise = float(there.slope @ move)
+            rise = float(there.slope.dot(move))
             falls = math.isfinite(there.value) and rise <= 0
             fair = there.value <= allowed and (not curved or rise <= abs(gain) / 2 + 1e-300)
             if falls or fair or self.is_done() or share < 1e-30:
@@ -204,8 +206,8 @@ class _Search:
     def correct(self, step: Floats, change: Floats) -> None:
         """Make the Hessian agree with how the slope changed over a step."""
         assert self.hessian is not None
-        expected, self.age = self.hessian @ step, self.age + 1
-        seen, said = float(change @ step), float(expected @ step)
+        expected, self.age = self.hessian.dot(step), self.age + 1
+        seen, said = float(change.dot(step)), float(expected.dot(step))
         if 0.1 * said < seen < 10 * said:  # otherwise it is rounding, or the Hessian is far out
             self.hessian += (change / seen)[:, None] * change - (expected / said)[
                 :, None

@@ -27,12 +27,6 @@ class Sums(NamedTuple):
     pulls: Floats  # of a * w
     squares: float  # of a * w @ w
 
-    @classmethod
-    def at(cls, point: Floats, value: float, gradient: Floats, convexity: float) -> "Sums":
-        """A single round."""
-        bowl = (convexity, convexity * point, convexity * float(point @ point))
-        return cls(1, value, float(gradient @ point), gradient, point, *bowl)
-
     def plus(self, other: "Sums") -> "Sums":
         return Sums(*map(operator.add, self, other))
 
@@ -51,6 +45,16 @@ class Sums(NamedTuple):
     def least_loss(self, domain: Domain) -> float:
         """No point of ``domain`` loses less over these rounds."""
         return self.loss - self.regret_at_most(domain)
+
+
+def floor_under(
+    domain: Domain, point: Floats, value: float, slope: Floats, convexity: float
+) -> float:
+    """The least over ``domain`` of one round's bowl: ``Sums.least_loss``, in fewer steps."""
+    if convexity <= 0:
+        return value - float(slope.dot(point)) - domain.support(-slope)
+    move = domain.projected(point - slope / convexity) - point
+    return value + float(slope.dot(move) + convexity / 2 * move.dot(move))
 
 
 class Books(Struct):

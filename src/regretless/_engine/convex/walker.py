@@ -6,12 +6,11 @@ import numpy as np
 
 from regretless._ground import lanes
 from regretless._ground.jit import helper, kernel
-from regretless._ground.layout import Strided
+from regretless._ground.layout import TILE, Strided
 from regretless._ground.struct import Floats, Integers, Struct
 from regretless._rows import Rows, no_rows
 from regretless.losses import Loss
 
-_TILE = 32  # rows
 _NO_WEIGHTS = np.empty(0)
 
 
@@ -68,12 +67,14 @@ class Features(Struct):
         self.places = np.zeros(slots[-1] + 1 if len(slots) else 0, np.int64)
         self.places[slots] = np.arange(self.head, self.shape[1])
 
-    def four(self, table: Strided, i: int, j: int) -> lanes.Lanes:
-        """The feature of dense column ``j``, from row ``i`` on."""
-        values = table.four(i, j)
-        return (
-            lanes.choose(values, -math.inf, values, self.filler[j]) - self.centre[j]
-        ) * self.gain[j]
+    def read_tile(self, table: Strided, top: int, heads: Floats) -> None:
+        for j in range(len(self.centre)):
+            place = self.lead + j
+            table.read_tile(top, j, heads, place)
+            for t in range(0, TILE, lanes.WIDTH):
+                values = lanes.load(heads, (place, t))
+                values = lanes.choose(values, -math.inf, values, self.filler[j])
+                lanes.store(heads, (place, t), (values - self.centre[j]) * self.gain[j])
 
 
 class Walker(Struct):
@@ -102,10 +103,10 @@ class Walker(Struct):
         self.loss, self.features, outputs = loss, features, features.shape[0]
         self.model, self.slope = np.zeros(features.shape), np.zeros(features.shape)
         self.head_slopes = np.zeros((outputs, features.head, lanes.WIDTH))
-        self._sums, self.heads = np.zeros((3, _TILE)), np.ones((features.head, _TILE))
+        self._sums, self.heads = np.zeros((3, TILE)), np.ones((features.head, TILE))
         self.values, self.heights, self.sizes = self._sums[0], self._sums[1], self._sums[2]
-        self.targets, self.weights = np.zeros(_TILE), np.zeros(_TILE)
-        self.scores, self.planes = np.zeros((outputs, _TILE)), np.zeros((outputs, _TILE))
+        self.targets, self.weights = np.zeros(TILE), np.zeros(TILE)
+        self.scores, self.planes = np.zeros((outputs, TILE)), np.zeros((outputs, TILE))
         self.pair, self.pair_planes = np.zeros((outputs, 2)), np.zeros((outputs, 2))
         self.bends = np.zeros((outputs, outputs))
 
@@ -123,18 +124,13 @@ class Walker(Struct):
     def score(self, stretch: Stretch, top: int, count: int) -> None:
         """Take a tile of rows. Any beyond ``count`` are weightless copies of the last."""
         features, model, tails, step = self.features, self.model, stretch.tails, stretch.step
-        for t in range(_TILE):
+        for t in range(TILE):
             i = (top + min(t, count - 1)) * step
             self.targets[t] = stretch.targets[i]
             self.weights[t] = (stretch.weights[i] if len(stretch.weights) else 1.0) * (t < count)
-        for j in range(len(features.centre)):
-            for t in range(0, _TILE, lanes.WIDTH):
-                stretch.table.expect(top + t + 2 * _TILE, j)
-                lanes.store(
-                    self.heads, (features.lead + j, t), features.four(stretch.table, top + t, j)
-                )
+        features.read_tile(stretch.table, top, self.heads)
         for k in range(self.loss.outputs(self.scores)):
-            for t in range(0, _TILE, 2 * lanes.WIDTH):
+            for t in range(0, TILE, 2 * lanes.WIDTH):
                 left = right = lanes.zeros_like(model) + features.anchor[k]
                 for j in range(len(self.heads)):
                     left += model[k, j] * lanes.load(self.heads, (j, t))
@@ -146,27 +142,35 @@ class Walker(Struct):
                 for e in tails.span((top + t) * step):
                     score += model[k, features.places[tails.slots[e]]] * tails.values[e]
                 self.scores[k, t] += score
-            for t in range(count, _TILE):
+            for t in range(count, TILE):
                 self.scores[k, t] = self.scores[k, count - 1]
 
     def assess(self) -> None:
         """Add up the tile's losses, and leave their weighted slopes."""
-        loss, scores, planes = self.loss, self.scores, self.planes
-        for t in range(_TILE):
-            target, weight = self.targets[t], self.weights[t]
-            below = weight * loss.minorant(scores, t, target, self.blur, planes)
-            self.values[t] += weight * loss.total(scores, t, target) if loss.is_sharp else below
-            self.heights[t] += below
-            for k in range(loss.outputs(scores)):
-                planes[k, t] *= weight
-                self.sizes[t] += abs(planes[k, t])
+        for first in range(0, TILE, lanes.WIDTH):
+            for lane in range(lanes.WIDTH):  # unrolled, and then joined into vector instructions
+                self.assess_one(first + lane)
+        for t in range(0, TILE, lanes.WIDTH):
+            weights = lanes.load(self.weights, (t,))
+            sizes = lanes.load(self.sizes, (t,))
+            for k in range(self.loss.outputs(self.scores)):
+                slopes = weights * lanes.load(self.planes, (k, t))
+                lanes.store(self.planes, (k, t), slopes)
+                sizes += lanes.with_sign(slopes, 1.0)
+            lanes.store(self.sizes, (t,), sizes)
+
+    def assess_one(self, t: int) -> None:
+        loss, target, weight = self.loss, self.targets[t], self.weights[t]
+        below = weight * loss.minorant(self.scores, t, target, self.blur, self.planes)
+        self.values[t] += weight * loss.total(self.scores, t, target) if loss.is_sharp else below
+        self.heights[t] += below
 
     def add_slopes(self, stretch: Stretch, top: int, count: int) -> None:
         planes, places, tails = self.planes, self.features.places, stretch.tails
         for k in range(self.loss.outputs(self.scores)):
             for j in range(len(self.heads)):
                 sums = lanes.load(self.head_slopes, (k, j, 0))
-                for t in range(0, _TILE, lanes.WIDTH):
+                for t in range(0, TILE, lanes.WIDTH):
                     sums += lanes.load(planes, (k, t)) * lanes.load(self.heads, (j, t))
                 lanes.store(self.head_slopes, (k, j, 0), sums)
             for t in range(count if len(places) else 0):
@@ -193,8 +197,8 @@ class Walker(Struct):
 @kernel
 def measure(walker: Walker, stretch: Stretch, first: int, last: int) -> None:
     """Add some rows to the walker's sums and slope."""
-    for top in range(first, last, _TILE):
-        count = min(_TILE, last - top)
+    for top in range(first, last, TILE):
+        count = min(TILE, last - top)
         walker.score(stretch, top, count)
         walker.assess()
         walker.add_slopes(stretch, top, count)
@@ -209,9 +213,9 @@ def bend(
     head, places, outputs = len(heads), walker.features.places, walker.loss.outputs(walker.scores)
     rows = stretch.tails
     for i in range(bends.shape[1]):
-        t, pair = i % _TILE, 0
+        t, pair = i % TILE, 0
         if t == 0:
-            walker.score(stretch, first + i, min(_TILE, bends.shape[1] - i))
+            walker.score(stretch, first + i, min(TILE, bends.shape[1] - i))
         walker.differentiate(t)
         bends[0, i] = max(walker.weights[t] * walker.bends[0, 0], 0.0)  # below 0 it is rounding
         for k in range(outputs):

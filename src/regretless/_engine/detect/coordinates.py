@@ -99,14 +99,15 @@ class Coordinates(Struct):
         return self.limit <= _KNEE
 
     def fit_centres(self, table: Floats) -> Floats:
-        """Centre on the medians. Returns each number's distance from its own, 0 for a gap."""
-        ordered = np.sort(table[:, : len(self.centre)].T)
+        """Centre on the medians. Returns the (columns, rows) distances from them, 0 for a gap."""
+        columns = np.ascontiguousarray(table[:, : len(self.centre)].T)
+        ordered = np.sort(columns)
         present = len(table) - np.isnan(ordered).sum(axis=1)
         self.centre[:] = ordered[np.arange(len(ordered)), np.maximum(present - 1, 0) // 2]
         # A column that has hardly appeared yet is all gaps, or its every value would be odd.
         self.centre[present < min(_LEAST_PRESENT, len(table) / 2)] = np.nan
         with np.errstate(over="ignore"):
-            return np.fmin(np.fmax(np.abs(table[:, : len(self.centre)] - self.centre), 0), 1e300)
+            return np.fmin(np.fmax(np.abs(columns - self.centre[:, None]), 0), 1e300)
 
     def set_units(self, units: Floats) -> None:
         """A column with no unit has been constant, so any change in it is equally odd."""
@@ -135,9 +136,9 @@ class Coordinates(Struct):
 
     def unbounded(self, table: Floats, distances: Floats) -> Mask:
         """The coordinates to trim by: not text or flags, nor where having any value is rare."""
-        graded = ((distances > 0) & (distances < distances.max(axis=0))).any(axis=0)
-        if (gaps := np.isnan(table[:, : len(graded)])).any():
-            graded &= gaps.mean(axis=0) < 0.5
+        graded = ((distances > 0) & (distances < distances.max(axis=1)[:, None])).any(axis=1)
+        gaps = np.isnan(table[:, : len(graded)]).nonzero()[1]
+        graded &= np.bincount(gaps, minlength=len(graded)) < len(table) / 2
         return np.append(graded, np.zeros(TEXT_WIDTH * len(self.codes), bool))
 
 

@@ -126,9 +126,18 @@ def _assign(centres: Centres, points: Floats, labels: Integers, sums: Floats) ->
         for j in range(len(point)):
             point[j] = points[i, j]
         centres.gaps.apply(point)
-        best, least = 0, out[0]
-        for k in range(len(sums)):
-            best, least = (k if out[k] < least else best), min(least, out[k])
+        least = lanes.load(out, (0,))
+        for k in range(lanes.WIDTH, len(out), lanes.WIDTH):
+            least = lanes.smaller(least, lanes.load(out, (k,)))
+        lowest = min(
+            min(lanes.pick(least, 0), lanes.pick(least, 1)),
+            min(lanes.pick(least, 2), lanes.pick(least, 3)),
+        )
+        best = 0
+        for k in range(len(out) - lanes.WIDTH, -1, -lanes.WIDTH):  # backwards, so the first wins
+            found = ~lanes.bits(lanes.load(out, (k,)), lowest) & 15
+            best = k + lanes.trailing_zeros(found) if found else best
+        best = min(best, len(sums) - 1)
         labels[i] = best
         for j in range(len(point)):
             sums[best, j] += point[j]

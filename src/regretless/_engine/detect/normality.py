@@ -85,7 +85,10 @@ class Normality(Struct):
         # A density that users will read must not be blurred.
         shrinkage = 1e-6 if self.is_only(GAUSSIAN) else SHRINKAGE
         points, gaps = self.coordinates.points(normal), self.coordinates.gaps_in(normal)
-        rows, columns = (gaps & ~gaps.all(axis=0)).nonzero()
+        rows, columns = gaps.nonzero()
+        if len(rows):  # a column of nothing but gaps has nothing to draw from
+            partial = np.bincount(columns)[columns] < len(points)
+            rows, columns = rows[partial], columns[partial]
         counts = np.bincount(columns)
         for j in np.flatnonzero(counts):
             present = points[~gaps[:, j], j]

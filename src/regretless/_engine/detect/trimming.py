@@ -24,12 +24,13 @@ def trim(coordinates: Coordinates, table: Floats, share: float) -> Mask:
     coordinates.fit_texts(table)
     unbounded, kept = coordinates.unbounded(table, distances), np.ones(len(table), bool)
     if share and unbounded.any():
-        ordinary = np.sort(distances.T)[:, int((1 - share) * (len(table) - 1))]
-        coordinates.set_units(np.where(ordinary > 0, ordinary, distances.max(axis=0)))
-        kept = _lowest(oddness := _lengths(coordinates.points(table)[:, unbounded]), share)
+        chosen = slice(None) if unbounded.all() else unbounded
+        ordinary = np.sort(distances)[:, int((1 - share) * (len(table) - 1))]
+        coordinates.set_units(np.where(ordinary > 0, ordinary, distances.max(axis=1)))
+        kept = _lowest(oddness := _lengths(coordinates.points(table)[:, chosen]), share)
         if len(table) > TOO_FEW_TO_CORRELATE:
             coordinates.set_units(_units(distances, kept))
-            points = coordinates.points(table)[:, unbounded]
+            points = coordinates.points(table)[:, chosen]
             for _ in range(_ROUNDS):
                 oddness = spectrum_of(points[kept], SHRINKAGE).distances(points)
                 kept = _lowest(oddness, share)
@@ -60,8 +61,8 @@ def _lengths(points: Floats) -> Floats:
 
 def _units(distances: Floats, kept: Mask) -> Floats:
     """Half the range of the kept rows. By the deviation, a column's rare values would rule."""
-    reach = distances[kept].max(axis=0)
-    return np.where(reach > 0, reach, distances.max(axis=0)) / 2
+    reach = (distances * kept).max(axis=1)
+    return np.where(reach > 0, reach, distances.max(axis=1)) / 2
 
 
 def _in_a_cluster(points: Floats, kept: Mask) -> Mask:

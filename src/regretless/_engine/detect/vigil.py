@@ -7,7 +7,7 @@ from regretless._ground.struct import Floats, Struct
 #: Scores are counted above each of these, which are in interquartile ranges from the median.
 _LEVELS = (-0.75, -0.35, 0.0, 0.35, 0.75, 1.5, 3.0, 8.0)
 _FEWEST_ROWS = 4096  # in a stretch, for its shares to be worth comparing
-_MOST_PUT_OFF = 7
+_MOST_PUT_OFF = 15
 _SURE = 3.0  # standard deviations
 _SLACK = 0.04  # as a share of the rarer side: two fits to one stream differ by about this
 

@@ -45,7 +45,7 @@ class Intervals(Struct):
     _tails: Floats
 
     def __init__(self, shape: Shape, loss: Loss) -> None:
-        dense, slots = (0, 0) if loss.classifies else (shape.dense, shape.sparse)
+        dense, slots = shape.dense, shape.sparse
         self.scaler, self._loss = Scaler(dense), loss
         self.dense, self.tail = np.zeros((4, dense), np.float32), np.zeros((slots, 4), np.float32)
         self.level, self.streak, self._tails = np.zeros(2), np.zeros(2), _TAILS

@@ -24,17 +24,19 @@ class Stream(Struct):
     learner: Learner
     ledger: Ledger
     evidence: Evidence
-    intervals: Intervals
 
-    def __init__(
-        self, learner: Learner, ledger: Ledger, evidence: Evidence, intervals: Intervals
-    ) -> None:
+    def __init__(self, learner: Learner, ledger: Ledger, evidence: Evidence) -> None:
         self.learner, self.ledger, self.evidence = learner, ledger, evidence
-        self.intervals = intervals
 
     def regroup(self, outputs: Regrouping) -> None:
         for part in (self.learner, self.ledger, self.evidence):
             part.regroup(outputs)
+
+
+class NumericStream(Stream):
+    """The same for a numeric target, which also has prediction intervals."""
+
+    intervals: Intervals
 
 
 @kernel

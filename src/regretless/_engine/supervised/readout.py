@@ -1,6 +1,7 @@
 """Applies a fixed linear model to rows."""
 
 import math
+import sys
 from threading import Lock
 from typing import Any
 
@@ -9,13 +10,13 @@ import numpy as np
 from regretless._engine.supervised.learner import Learner
 from regretless._ground import lanes
 from regretless._ground.jit import kernel
-from regretless._ground.layout import Strided
+from regretless._ground.layout import TILE, Strided
 from regretless._ground.struct import Floats, Integers, Mask, Struct
 from regretless._rows import Rows, no_rows
 from regretless.losses import Loss
 
 _ALWAYS_WHOLE = 256  # slots
-_TILE = 32  # rows
+_LARGEST = sys.float_info.max
 _NONE, _NO_OFFSETS = np.empty(0), np.empty((0, 0))
 
 
@@ -33,7 +34,7 @@ class Readout(Struct):
         model = learner.head_model()
         self.centre, self.at_centre = model.centre, np.ascontiguousarray(model.at_centre)
         self.dense, self.loss = np.ascontiguousarray(model.dense_weights), loss
-        self.learner, self._lock = learner, Lock()
+        self.learner, self._lock, self._entries = learner, Lock(), 0
         #: What callers have worked out from this model, and may keep for as long as it stands.
         self.derived: dict[str, Any] = {}
         self.gaps, self.tail = np.zeros(self.dense.shape), np.zeros((0, len(self.at_centre)))
@@ -55,14 +56,15 @@ class Readout(Struct):
         own = self.learner.group_shares(rows)
         offsets = _NO_OFFSETS if own is None else np.ascontiguousarray(own.sum(axis=1))
         model, tails = self._covering(rows)
-        _apply(model, Strided.of(rows.dense), tails, offsets, out, raw, targets, self._tile())
+        _apply(model, Strided.of(rows.dense), tails, offsets, out, raw, targets, *self._scratch())
 
-    def apply_to_table(self, table: Strided, out: Floats, raw: bool) -> None:
-        """``apply``, for rows that are numbers alone."""
-        _apply(self, table, no_rows(), _NO_OFFSETS, out, raw, _NONE, self._tile())
+    def apply_to_table(self, table: Strided, out: Floats, raw: bool) -> bool:
+        """``apply``, for rows that are numbers alone. Returns False if any is infinite."""
+        return _apply(self, table, no_rows(), _NO_OFFSETS, out, raw, _NONE, *self._scratch())
 
-    def _tile(self) -> Floats:
-        return np.empty((len(self.at_centre), _TILE))  # not the model's, so threads can share that
+    def _scratch(self) -> tuple[Floats, Floats]:
+        """Not the model's own, so that threads can share the model."""
+        return np.empty((len(self.at_centre), TILE)), np.empty((1, TILE))
 
     def split(
         self, rows: Rows, outputs: Integers, owners: Integers, typical: Floats, shares: Floats
@@ -77,7 +79,8 @@ class Readout(Struct):
         """A model that has these rows' tail weights at hand, and the rows as it numbers them."""
         first, last, slots = rows.starts[0], rows.starts[-1], self.learner._slots
         with self._lock:  # or a thread could free the weights that another is using
-            if len(self.tail) < slots and (last - first >= slots // 8 or slots <= _ALWAYS_WHOLE):
+            self._entries += last - first  # fetching them all soon pays for itself
+            if len(self.tail) < slots and (self._entries >= slots // 8 or slots <= _ALWAYS_WHOLE):
                 self.tail = np.ascontiguousarray(self.learner.tail_weights(slice(None)))
             if len(self.tail) == slots:
                 return self, rows
@@ -90,19 +93,25 @@ class Readout(Struct):
         deviation = table[i, j] - self.centre[j]
         return 0.0 if math.isnan(deviation) else deviation
 
-    def score_heads(self, table: Strided, top: int, tile: Floats) -> None:
-        outputs = self.loss.outputs(tile)
+    def score_heads(self, table: Strided, top: int, tile: Floats, column: Floats) -> bool:
+        """Returns whether any value was infinite."""
+        outputs, largest = self.loss.outputs(tile), lanes.zeros_like(tile)
         for k in range(outputs):
-            for t in range(_TILE):
+            for t in range(TILE):
                 tile[k, t] = self.at_centre[k]
         for j in range(len(self.centre)):
-            for t in range(0, _TILE, lanes.WIDTH):
-                table.expect(top + t + 2 * _TILE, j)
-                values = table.four(top + t, j)
-                for k in range(outputs):
-                    shares = (values - self.centre[j]) * self.dense[j, k]
-                    shares = lanes.choose(values, -math.inf, shares, self.gaps[j, k])
+            table.read_tile(top, j, column, 0)
+            centre, own_largest = self.centre[j], lanes.zeros_like(tile)
+            for k in range(outputs):
+                weight, gap = self.dense[j, k], self.gaps[j, k]
+                for t in range(0, TILE, lanes.WIDTH):
+                    values = lanes.load(column, (0, t))
+                    sizes = lanes.with_sign(values, 1.0)
+                    shares = lanes.choose(sizes, -1.0, (values - centre) * weight, gap)
                     lanes.store(tile, (k, t), lanes.load(tile, (k, t)) + shares)
+                    own_largest = lanes.larger(sizes, own_largest)
+            largest = lanes.larger(own_largest, largest)
+        return lanes.bits(largest, _LARGEST) != 0
 
     def score_tail(self, rows: Rows, i: int, tile: Floats, t: int) -> None:
         if self.loss.outputs(tile) == 1:  # the sum then stays in a register
@@ -119,13 +128,14 @@ class Readout(Struct):
 @kernel
 def _apply(
     model: Readout, table: Strided, tails: Rows, offsets: Floats, out: Floats, raw: bool,
-    targets: Floats, tile: Floats,
-) -> None:  # fmt: skip
-    """A tile of rows at a time, four to a vector."""
+    targets: Floats, tile: Floats, column: Floats,
+) -> bool:  # fmt: skip
+    """A tile of rows at a time, four to a vector. Returns False at an infinite value."""
     outputs = model.loss.outputs(tile)
-    for top in range(0, len(out), _TILE):
-        count = min(_TILE, len(out) - top)
-        model.score_heads(table, top, tile)
+    for top in range(0, len(out), TILE):
+        count = min(TILE, len(out) - top)
+        if model.score_heads(table, top, tile, column):
+            return False
         for t in range(count if len(tails.slots) else 0):
             model.score_tail(tails, top + t, tile, t)
         for t in range(count if len(offsets) else 0):
@@ -140,6 +150,7 @@ def _apply(
             out[i, 0] = 1 - tile[0, t]
             for k in range(outputs):
                 out[i, np.uint64(extra + k)] = tile[k, t]
+    return True
 
 
 @kernel

@@ -207,9 +207,10 @@ class Blender(Saved):
                 return None
             forecasts = dict(forecasts)
             key = as_text(forecasts.pop(by))
-        if key not in self._shortcuts and key in self._blends:
-            self._shortcuts[key] = OneByOne(self._blends[key], self.experts_, self.settings)
-        shortcut = self._shortcuts.get(key)
+        if not (shortcut := self._shortcuts.get(key)) and key in self._blends:
+            shortcut = self._shortcuts[key] = OneByOne(
+                self._blends[key], self.experts_, self.settings
+            )
         return shortcut if shortcut and shortcut.fill(forecasts) else None
 
     def _settings(self) -> dict[str, Any]:

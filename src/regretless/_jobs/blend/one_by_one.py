@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from regretless._engine.blend.loop import Blend, Rounds, blend_rows
+from regretless._features.shortcut import TROUBLE
 from regretless._ground.errors import RowError
 from regretless._ground.jit import bind
 from regretless._jobs.blend.settings import BlendSettings
@@ -23,24 +24,24 @@ class OneByOne:
     def __init__(self, blend: Blend, experts: tuple[str, ...], settings: BlendSettings) -> None:
         self._low, self._high, _ = settings.limits
         row = OneRow(experts, self._low, self._high)
-        self._rounds = rounds = Rounds(row.values, np.zeros(1), np.zeros(1))
-        self.fill, self._run = row.fill, bind(blend_rows, blend, rounds)
+        rounds = Rounds(row.values, np.zeros(1), np.zeros(1))
+        (frozen := rounds.alike()).frozen = True
+        self.fill, self._runs = row.fill, [bind(blend_rows, blend, own) for own in (rounds, frozen)]
         self._target, self._issued = rounds.targets.data, rounds.issued.data
         self._prediction = rounds.predictions.data
-        self._lowest, self._binary = settings.loss.lowest_target, settings.loss.is_log_loss
+        self._lowest = max(self._low, settings.loss.lowest_target)
+        self._binary = settings.loss.is_log_loss
 
     def aim(self, target: Any, issued: Any) -> bool:
-        low, high = self._low, self._high
         try:
             self._target[0], self._issued[0] = target, math.nan if issued is None else issued
-        except (TypeError, ValueError, OverflowError):
+        except TROUBLE:
             return False
-        target, issued = self._target[0], self._issued[0]
-        fits = target in (0, 1) if self._binary else max(low, self._lowest) <= target <= high
-        return fits and not (issued < low or issued > high)
+        target = self._target[0]
+        fits = target in (0, 1) if self._binary else self._lowest <= target <= self._high
+        return fits and (issued is None or not (issued < self._low or issued > self._high))
 
     def play(self, frozen: bool = False) -> float:
-        self._rounds.frozen = frozen
-        if not self._run():
+        if not self._runs[frozen]():
             raise RowError(0, None, OVERFLOW)
         return self._prediction[0]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from regretless._engine.convex.books import Sums
+from regretless._engine.convex.books import floor_under
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Floats
 from regretless._jobs import arguments
@@ -82,9 +82,11 @@ class Tally:
 
     def offer(self, point: Floats, value: float, gradient: Floats, convexity: float = 0.0) -> None:
         """A point with the exact objective there."""
-        tangent = Sums.at(point, value, gradient, max(convexity, self.learner.strong_convexity))
+        convexity = max(convexity, self.learner.strong_convexity)
         self.rounding = max(self.rounding, 1e-12 * float(abs(value) + abs(gradient) @ abs(point)))
-        self.floor = max(self.floor, tangent.least_loss(self.learner.domain))
+        self.floor = max(
+            self.floor, floor_under(self.learner.domain, point, value, gradient, convexity)
+        )
         if value <= self.value:
             self.x, self.value = point, value
 

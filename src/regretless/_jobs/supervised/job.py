@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from regretless._engine.supervised.batch import Batch
-from regretless._engine.supervised.intervals import calibrate, level_for
-from regretless._engine.supervised.linear_loop import Stream, play, record
+from regretless._engine.supervised.intervals import Intervals, calibrate, level_for
+from regretless._engine.supervised.linear_loop import NumericStream, Stream, play, record
 from regretless._engine.supervised.readout import Readout
 from regretless._engine.supervised.whole import needs_whole_gradients
-from regretless._features.blocks import to_block
+from regretless._features.blocks import to_block, unchecked_block
 from regretless._features.columns import NO_COLUMNS, Block
 from regretless._features.dicts import are_dicts
 from regretless._features.encoder import Encoder
 from regretless._ground.errors import InputError, RowError
 from regretless._ground.struct import Floats, Mask
 from regretless._ground.threads import Background
-from regretless._jobs.chunks import chunks, small_chunks
+from regretless._jobs.chunks import chunks, small_chunks, tapered
 from regretless._jobs.saved import EstimatorJob, State
 from regretless._jobs.supervised.classes import Classes
 from regretless._jobs.supervised.delay import Waiting
@@ -52,6 +52,8 @@ class Supervised(EstimatorJob):
         self.classes = Classes([])
         self.passes = 1
         self.source = {}
+        #: It goes up whenever the columns or the stream may have been replaced.
+        self.edition = 0
         self._shape = self.encoder.shape(1)
         self._readout: tuple[tuple[Stream, int], Readout] | None = None
 
@@ -65,12 +67,21 @@ class Supervised(EstimatorJob):
         return self.stream.ledger.rows if "stream" in vars(self) else 0
 
     @property
+    def intervals(self) -> Intervals:
+        assert isinstance(self.stream, NumericStream)
+        return self.stream.intervals
+
+    @property
     def classifies(self) -> bool:
         return self.settings.loss.classifies
 
     def block(self, data: Any) -> Block:
         """Check any kind of ``X`` to predict, changing nothing."""
         return to_block(data, self.encoder.columns, False, self.settings.recipe)
+
+    def block_to_score(self, data: Any) -> Block:
+        """For ``predicting.predict`` and ``scores``, which finish its checks as they go."""
+        return unchecked_block(data, self.encoder.columns, False, self.settings.recipe, None)
 
     def prepare(
         self, data: Any, y: Any, classes: Any = None, weights: Any = None, exposures: Any = None
@@ -154,7 +165,8 @@ class Supervised(EstimatorJob):
                 if keep:
                     predictions[part] = batch.predictions.T
         elif len(block):
-            self._run_all(list(small_chunks(block, outputs, 0, len(block))), encode, predictions)
+            parts = tapered(list(small_chunks(block, outputs, 0, len(block))))
+            self._run_all(parts, encode, predictions)
         if keep and lesson.exposures is not None:
             predictions *= lesson.exposures[:, None]
         return predictions
@@ -205,6 +217,7 @@ class Supervised(EstimatorJob):
         labelled = ~np.isnan(targets)
         top = int(labelled.argmax()) if len(labelled) else 0
         first = lesson.block.dense[top : top + 1][0] if len(labelled) and labelled[top] else None
+        self.edition += lesson.block.columns is not self.encoder.columns
         self.encoder.adopt(lesson.block.columns, first)
         self.grow()
         return labelled
@@ -235,11 +248,12 @@ class Supervised(EstimatorJob):
             self.stream = stream
         else:
             vars(self).pop("stream", None)
-        self.classes, self._shape = classes, shape
+        self.classes, self._shape, self.edition = classes, shape, self.edition + 1
 
     def restart(self) -> None:
         """Forget all that was learnt, but keep the columns, vocabulary and classes."""
         vars(self).pop("stream", None)
+        self.edition += 1
         self._reshape(self.classes)
 
     def run(self, batch: Batch, first_row: int = 0) -> None:
@@ -263,7 +277,7 @@ class Supervised(EstimatorJob):
     def _record(self, batch: Batch) -> None:
         stream = self.stream
         record(stream.ledger, stream.evidence, batch)
-        if not self.classifies:
+        if isinstance(stream, NumericStream):
             calibrate(stream.intervals, batch)
 
     def readout(self) -> Readout:

@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from regretless._engine.supervised.batch import NO_WEIGHTS, Batch
 from regretless._engine.supervised.intervals import calibrate, level_for, surround
-from regretless._engine.supervised.linear_loop import Stream, play, record
+from regretless._engine.supervised.linear_loop import play, record
 from regretless._engine.supervised.whole import Whole
-from regretless._features.columns import Columns
 from regretless._features.dicts import Row, require_dict
 from regretless._features.shortcut import TROUBLE
 from regretless._features.standing import NAMED_MORE, StandingRow
@@ -28,22 +26,21 @@ class OneByOne:
     """Most dicts take a shortcut to the same kernels that batches use. The rest are a batch."""
 
     _target: Any  # views of the batch that holds it
-    _prediction: Any = None
+    _surround: Callable[[int, bool], None]
 
     def __init__(self, model: Supervised) -> None:
         self.model = model
         self._lowest = max(model.settings.loss.lowest_target, -LARGEST_TARGET)
         self._classifies, self._room = model.classifies, _FIRST_ROOM
         self._standing: StandingRow | None = None
-        # What the shortcut was made for.
-        self._columns: Columns | bool | None = False
-        self._stream: Stream | None = None
+        self._prediction: Any = None
+        self._coverage = math.nan
+        self._edition = -1  # of the model that the shortcut was made for
 
     def learn(self, row: Row, y: Any, weight: Any = None) -> None:
         model = self.model
-        is_open = self._columns is model.encoder.columns and self._stream is model.stream
         try:
-            if is_open or self._open():
+            if self._edition == model.edition or self._open():
                 if self._classifies:
                     self._target[0] = model.classes.targets[y]
                 else:
@@ -69,28 +66,26 @@ class OneByOne:
 
     def predict(self, row: Row) -> Sequence[float]:
         """The live prediction for each output. It is overwritten by the next call."""
-        model = self.model
-        is_open = self._columns is model.encoder.columns and self._stream is model.stream
         try:
-            if (is_open or self._open()) and self._fill(row, False):
-                self._target[0] = math.nan
-                self._play()
+            if (self._edition == self.model.edition or self._open()) and self._fill(row, False):
+                self._predict()
                 return self._prediction
         except TROUBLE:
             pass
         if type(row) is not dict and isinstance(row, Mapping):
             return self.predict(dict(row))
         self._expect(row)
-        block = model.block([row])
+        block = (model := self.model).block([row])
         if not model.rows:
             return [model.settings.loss.predict(0.0)] * model.classes.outputs
         return list(predicting.predict(model, block, live=True)[0].tolist())
 
     def interval(self, row: Row, coverage: float) -> tuple[float, float]:
         """The ends of the interval around the live prediction."""
-        level = level_for(coverage)
+        if coverage != self._coverage:
+            self._level, self._coverage = level_for(coverage), coverage
         if self.predict(row) is self._prediction:
-            self._surround(level, True)
+            self._surround(self._level, True)
             return self._ends[0], self._ends[1]
         if not (model := self.model).rows:
             return model.settings.loss.lowest_target, math.inf
@@ -104,7 +99,7 @@ class OneByOne:
         """Before a dict goes the long way, which may be for its size."""
         require_dict(row)
         if len(row) > self._room:
-            self._room, self._columns = 1 << len(row).bit_length(), False
+            self._room, self._edition = 1 << len(row).bit_length(), -1
 
     def _open(self) -> bool:
         """Aim the shortcut at the model as it now is, if it can take one."""
@@ -118,28 +113,30 @@ class OneByOne:
         self._target, self._prediction = batch.targets.data, batch.predictions.ravel().data
         self._is_weighted = False
         stream.learner.reserve(len(batch.rows.slots))
-        self._play = bind(play, stream.learner, batch)
+        unlabelled = batch.alike()
+        unlabelled.targets = np.full(1, np.nan)
+        self._play, self._predict = (bind(play, stream.learner, own) for own in (batch, unlabelled))
         self._record = bind(record, stream.ledger, stream.evidence, batch)
         if not self._classifies:
-            self._calibrate = bind(calibrate, stream.intervals, batch)
-            vars(self).pop("_surround", None)
-        self._columns, self._stream = encoder.columns, stream
+            self._calibrate = bind(calibrate, model.intervals, batch)
+            self._surround = self._first_surround
+        self._edition = model.edition
         return True
 
-    @cached_property
-    def _surround(self) -> Callable[[int, bool], None]:
-        """Compiled only for those who ask."""
+    def _first_surround(self, level: int, live: bool) -> None:
+        """It is compiled only for those who ask."""
         batch, ends = self._batch, np.empty((1, 2))
         self._ends: Any = ends[0].data
-        intervals = self.model.stream.intervals
-        return bind(surround, intervals, batch.rows, batch.predictions, NO_EXPOSURES, ends)
+        given = self.model.intervals, batch.rows, batch.predictions, NO_EXPOSURES, ends
+        self._surround = bind(surround, *given)
+        self._surround(level, live)
 
     def _grow(self, row: Any) -> None:
         """Make room for the slots that the standing row has just named."""
         assert self._standing
         self._standing.name_news(row)
         self.model.grow()
-        if self._stream is not self.model.stream:
+        if self._edition != self.model.edition:
             target, weights = self._target[0], self._batch.weights
             self._open()
             self._target[0], self._batch.weights, self._is_weighted = target, weights, True

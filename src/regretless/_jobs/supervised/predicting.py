@@ -22,7 +22,7 @@ def predict(model: Supervised, block: Block, live: bool = False, per_class: bool
     is_pair = per_class and len(model.classes.labels) == 2 and not live
     predictions = np.empty((len(block), 2 if is_pair else model.classes.outputs))
     if live:
-        for part in chunks(block):
+        for part in chunks(block.checked()):
             rows = model.encoder.encode(block, part)
             model.run(batch := Batch(rows, np.full(len(rows), np.nan), model.classes.outputs))
             predictions[part] = batch.predictions.T
@@ -40,7 +40,7 @@ def scores(model: Supervised, block: Block) -> Floats:
 def _apply_steady(model: Supervised, block: Block, out: Floats, raw: bool) -> None:
     readout, encoder = model.readout(), model.encoder
     if not block.columns.are_plain_numbers:
-        each_part(model, block, lambda part, rows: readout.apply(rows, out[part], raw))
+        each_part(model, block.checked(), lambda part, rows: readout.apply(rows, out[part], raw))
         return
     # Numbers need no encoding, once the weights of their gap flags are part of the model.
     if "plain" not in readout.derived:
@@ -48,7 +48,10 @@ def _apply_steady(model: Supervised, block: Block, out: Floats, raw: bool) -> No
 
     def half(first: int, last: int) -> None:
         for part in chunks(block, first, last):
-            readout.derived["plain"].apply_to_table(in_place(block.dense, part), out[part], raw)
+            if not readout.derived["plain"].apply_to_table(
+                in_place(block.dense, part), out[part], raw
+            ):
+                block.checked()  # which names the place
 
     _in_halves(model, block, half)
 
@@ -66,7 +69,7 @@ def interval(
         else:
             own = centres[part]
         scaled = NO_EXPOSURES if exposures is None else exposures[part]
-        surround(model.stream.intervals, rows, own, scaled, ends[part], level, live)
+        surround(model.intervals, rows, own, scaled, ends[part], level, live)
 
     each_part(model, block, fill)
     return ends

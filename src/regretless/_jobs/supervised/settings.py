@@ -11,7 +11,7 @@ from regretless._engine.supervised.evidence import Evidence
 from regretless._engine.supervised.intervals import Intervals
 from regretless._engine.supervised.learner import Learner
 from regretless._engine.supervised.ledger import Ledger
-from regretless._engine.supervised.linear_loop import Stream
+from regretless._engine.supervised.linear_loop import NumericStream, Stream
 from regretless._engine.supervised.pool import Pool
 from regretless._engine.supervised.pool.keyed import Keyed
 from regretless._engine.supervised.pool.newton import NARROW
@@ -111,8 +111,12 @@ class Settings:
             else:
                 learner = Descent(*parts, self.l1, self.fit_intercept)
             narrow = _NARROW_FOR_RULES
-        books = Ledger(shape.outputs, loss), Evidence(shape, loss, narrow), Intervals(shape, loss)
-        return Stream(learner, *books)
+        books = Ledger(shape.outputs, loss), Evidence(shape, loss, narrow)
+        if loss.classifies:
+            return Stream(learner, *books)
+        stream = NumericStream(learner, *books)
+        stream.intervals = Intervals(shape, loss)
+        return stream
 
     def to_facts(self) -> dict[str, Any]:
         facts = {name: part_to_facts(value) for name, value in vars(self).items()}

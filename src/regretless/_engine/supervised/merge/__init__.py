@@ -7,7 +7,7 @@ are averaged. A fork is the same operation on a share of one model, so forks add
 from collections.abc import Sequence
 
 from regretless._engine.supervised.descent import Descent
-from regretless._engine.supervised.linear_loop import Stream
+from regretless._engine.supervised.linear_loop import NumericStream, Stream
 from regretless._engine.supervised.merge.books import merge_evidence, merge_intervals, merge_ledgers
 from regretless._engine.supervised.merge.descent import merge_descents
 from regretless._engine.supervised.merge.keyed import merge_keyed
@@ -23,7 +23,8 @@ def merge_streams(into: Stream, shards: Sequence[Shard[Stream]]) -> None:
     """Fill a new stream. The shards are left as they are."""
     merge_ledgers(into.ledger, inside(shards, "ledger"))
     merge_evidence(into.evidence, inside(shards, "evidence"))
-    merge_intervals(into.intervals, inside(shards, "intervals"))
+    if isinstance(into, NumericStream):
+        merge_intervals(into.intervals, inside(shards, "intervals"))
     if isinstance(into.learner, Keyed):
         merge_keyed(into.learner, inside(shards, "learner"), into.evidence)
     elif isinstance(into.learner, Pool):

@@ -81,8 +81,6 @@ def _add_squares(into: Evidence, shard: Shard[Evidence], shift: Floats) -> None:
 
 def merge_intervals(into: Intervals, shards: Sequence[Shard[Intervals]]) -> None:
     """The sizes of errors are averaged. They say nothing of errors that merging itself adds."""
-    if into._loss.classifies:
-        return
     merge_scalers(into.scaler, inside(shards, "scaler"))
     add_up(into, shards, "rows")
     average(into, shards, "level")

@@ -19,7 +19,7 @@ from regretless._engine.supervised.pool.pool import Pool
 from regretless._engine.supervised.sampling import sample_weight
 from regretless._ground import lanes
 from regretless._ground.jit import rare
-from regretless._ground.struct import Floats, Singles, Slots, zeros
+from regretless._ground.struct import Floats, Slots, zeros
 from regretless._rows import Rows, Shape
 from regretless.losses import Loss
 
@@ -38,14 +38,14 @@ class Keyed(Learner):
     corrections: Corrections
     standings: Floats
     _loss: Loss
-    _lessons: Singles  # (2, guesses): slopes and precisions
+    _lessons: Floats  # (2, guesses): slopes and stiffnesses
     _scores: Floats
     _predictions: Floats
 
     def __init__(self, shape: Shape, loss: Loss, shared: Pool) -> None:
         self.shared, self.scaler, self.mixer = shared, shared.scaler, Mixer(loss, shape.outputs)
         self._loss, self._slots = loss, shape.sparse
-        self.corrections, self._lessons = Corrections(shape), np.zeros((2, GUESSES), np.float32)
+        self.corrections, self._lessons = Corrections(shape), np.zeros((2, GUESSES))
         self._scores, self._predictions = zeros(2, (shape.outputs, MIXED))
         self.standings = np.zeros(GUESSES)
 
@@ -61,12 +61,11 @@ class Keyed(Learner):
         self.corrections.expect(batch.rows.groups[upcoming])
         for k in range(loss.outputs(members)):
             shifts = self.corrections.score(batch.rows.groups[i], k)
-            members[k, GUESSES] = batch.scores[k, i]
-            for guess in range(GUESSES):
-                own = scale.unit * lanes.pick(shifts, guess)
-                members[k, guess] = scale.plausible(batch.steady_scores[k, i] + own)
-                if guess < GUESSES - 1:
-                    members[k, GUESSES + 1 + guess] = scale.plausible(batch.scores[k, i] + own)
+            own = scale.unit * lanes.like(shifts, members)
+            lanes.store(members, (k, 0), scale.all_plausible(batch.steady_scores[k, i] + own))
+            members[k, GUESSES] = live = batch.scores[k, i]
+            for guess in range(GUESSES - 1):
+                members[k, GUESSES + 1 + guess] = scale.plausible(live + lanes.pick(own, guess))
             batch.steady_scores[k, i] = members[k, best]
         for first in range(0, MIXED, 4):
             loss.respond_four(members, first, self._predictions)
@@ -107,16 +106,23 @@ class Keyed(Learner):
     def teach(self, group: int, k: int, target: float, heft: float) -> None:
         """A Kalman step for each prior."""
         loss, shared, scores, predictions = self._loss, self.shared, self._scores, self._predictions
-        usual = shared.stiffness + 1e-300 if loss.in_target_units else 1.0
         for guess in range(GUESSES):
-            slope = loss.derive(scores, predictions, k, guess, target)
-            stiffness = loss.resist(scores, predictions, k, guess, target, shared.noise)
-            precision = heft * stiffness / usual
-            cap = min(1.0, 1e4 / (precision + 1e-300))  # float32 can hold no surer a belief
-            self._lessons[0, guess] = cap * heft * slope / (usual * shared.target.unit)
-            self._lessons[1, guess] = cap * precision
-        slopes, precisions = lanes.load(self._lessons, (0, 0)), lanes.load(self._lessons, (1, 0))
-        self.corrections.learn(group, k, slopes, precisions, sample_weight(self.rows, 0, 4))
+            self._lessons[0, guess] = loss.derive(scores, predictions, k, guess, target)
+            self._lessons[1, guess] = loss.resist(
+                scores, predictions, k, guess, target, shared.noise
+            )
+        scale = heft / (shared.stiffness + 1e-300) if loss.in_target_units else heft
+        precisions = scale * lanes.load(self._lessons, (1, 0))
+        caps = lanes.smaller(1.0, 1e4 / (precisions + 1e-300))  # float32 can hold no surer a belief
+        slopes = caps * (scale / shared.target.unit) * lanes.load(self._lessons, (0, 0))
+        singles = self.corrections.weights
+        self.corrections.learn(
+            group,
+            k,
+            lanes.like(slopes, singles),
+            lanes.like(caps * precisions, singles),
+            sample_weight(self.rows, 0, 4),
+        )
 
     def group_shares(self, rows: Rows) -> Floats:
         own = self.corrections

@@ -129,6 +129,7 @@ class Ladder(Slotted):
         head, upcoming = self._head, self._upcoming
         self.rows += 1
         self.row_norms += self.row_norm()
+        pace = unit * math.sqrt(self.rows / self.row_norms)
         for k in range(outputs):
             slope, effect = lanes.load(self._slopes, (k, 0)), lanes.zeros_like(cells)
             for e in range(count):
@@ -140,7 +141,6 @@ class Ladder(Slotted):
                 effect += direction * values[e]
                 if e >= head:  # spread through this loop, prefetches overlap its arithmetic
                     lanes.prefetch(cells, (head + rows.slot_near(upcoming + e), k, 0))
-            pace = unit * math.sqrt(self.rows / self.row_norms)
             step = lanes.load(self._base_steps, (0,)) * pace
             step = step * slope / (1 + lanes.load(self._stiffness, (k, 0)) * step * effect)
             for e in range(count):
