@@ -26,7 +26,7 @@ class OneByOne:
     """Most dicts take a shortcut to the same kernels that batches use. The rest are a batch."""
 
     _target: Any  # views of the batch that holds it
-    _surround: Callable[[int, bool], None]
+    _surround: Callable[[int, bool], None] | None
 
     def __init__(self, model: Supervised) -> None:
         self.model = model
@@ -85,7 +85,7 @@ class OneByOne:
         if coverage != self._coverage:
             self._level, self._coverage = level_for(coverage), coverage
         if self.predict(row) is self._prediction:
-            self._surround(self._level, True)
+            (self._surround or self._bind_surround())(self._level, True)
             return self._ends[0], self._ends[1]
         if not (model := self.model).rows:
             return model.settings.loss.lowest_target, math.inf
@@ -119,17 +119,17 @@ class OneByOne:
         self._record = bind(record, stream.ledger, stream.evidence, batch)
         if not self._classifies:
             self._calibrate = bind(calibrate, model.intervals, batch)
-            self._surround = self._first_surround
+            self._surround = None
         self._edition = model.edition
         return True
 
-    def _first_surround(self, level: int, live: bool) -> None:
+    def _bind_surround(self) -> Callable[[int, bool], None]:
         """It is compiled only for those who ask."""
         batch, ends = self._batch, np.empty((1, 2))
         self._ends: Any = ends[0].data
         given = self.model.intervals, batch.rows, batch.predictions, NO_EXPOSURES, ends
         self._surround = bind(surround, *given)
-        self._surround(level, live)
+        return self._surround
 
     def _grow(self, row: Any) -> None:
         """Make room for the slots that the standing row has just named."""
