@@ -209,6 +209,4 @@ class _Search:
         expected, self.age = self.hessian.dot(step), self.age + 1
         seen, said = float(change.dot(step)), float(expected.dot(step))
         if 0.1 * said < seen < 10 * said:  # otherwise it is rounding, or the Hessian is far out
-            self.hessian += (change / seen)[:, None] * change - (expected / said)[
-                :, None
-            ] * expected
+            self.hessian += np.outer(change / seen, change) - np.outer(expected / said, expected)

@@ -38,7 +38,9 @@ class LinearObjective(Objective):
         self._count = 0  # of the rows, once a pass has been made
 
     def measure(self, point: Floats, blur: float) -> Pass:
-        walkers, self._count = [walker.aim(point, blur) for walker in self._walkers], 0
+        walkers, self._count = self._walkers, 0
+        for walker in walkers:
+            walker.aim(point, blur)
         with Background() as beside:
             for stretch in self.stretches():
                 middle = count = len(stretch)
@@ -54,11 +56,7 @@ class LinearObjective(Objective):
         sums, slope = walkers[0].totals()
         for more, more_slope in map(Walker.totals, walkers[1:]):
             sums, slope = sums + more, slope + more_slope
-        (value, height, steepness), l2, self._walkers = (
-            sums.tolist(),
-            self.strong_convexity,
-            walkers,
-        )
+        (value, height, steepness), l2 = sums.tolist(), self.strong_convexity
         penalty = l2 * float(point @ point) / 2
         scale = value / steepness if steepness else 0.0
         return Pass(value + penalty, height + penalty, slope.ravel() + l2 * point, scale)

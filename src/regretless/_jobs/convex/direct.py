@@ -22,6 +22,7 @@ from regretless._jobs.convex.tally import Tally
 from regretless._rows import Rows
 
 MOST_STEPS = 100
+_REHEARSAL_STEPS = 17
 _STRIDE, _SAMPLE_ROWS = 17, 2000  # a prime, so that few cycles in the rows line up with it
 
 
@@ -101,5 +102,6 @@ def _search(objective: _Tallied, rehearsal: Objective | None = None) -> None:
         # A long trial step may leave where the function is finite. Descent's steps are shorter.
         with suppress(InputError):
             if rehearsal:
-                start = bracket(rehearsal, learner.domain, tolerance / 4, _STRIDE, start).point
+                rough = bracket(rehearsal, learner.domain, tolerance / 4, _REHEARSAL_STEPS, start)
+                start = rough.point
             bracket(objective, learner.domain, tolerance, MOST_STEPS, start)

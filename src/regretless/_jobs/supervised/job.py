@@ -176,14 +176,12 @@ class Supervised(EstimatorJob):
     ) -> None:
         """While one batch plays, a second thread records the last and encodes the next."""
 
-        def record(batch: Batch, part: slice) -> None:
-            self._record(batch)
-            if len(predictions):
-                predictions[part] = batch.predictions.T
-
         def tidy(played: tuple[Batch, slice] | None, following: slice | None) -> Batch | None:
             if played:
-                record(*played)
+                batch, part = played
+                self._record(batch)
+                if len(predictions):
+                    predictions[part] = batch.predictions.T
             return following and encode(following)
 
         batch, played = encode(parts[0]), None

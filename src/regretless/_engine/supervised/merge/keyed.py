@@ -91,14 +91,10 @@ def _restated(
     A key had been correcting its own shard's shared model. It takes over the difference from the
     merged one as far as its rows outweigh the prior.
     """
-    rows, columns = np.tril_indices(old.corrections._features)
-    known = np.zeros(
-        (len(keys), len(drift), old.corrections._features, old.corrections._features, GUESSES),
-        np.float32,
-    )
-    known[:, :, rows, columns] = known[:, :, columns, rows] = _by_guess(old.corrections.explained)[
-        keys
-    ]
+    rows, columns = np.tril_indices(size := old.corrections._features)
+    explained = _by_guess(old.corrections.explained)[keys]
+    known = np.zeros((len(keys), len(drift), size, size, GUESSES), np.float32)
+    known[:, :, rows, columns] = known[:, :, columns, rows] = explained
     sources = np.abs(change).argmax(axis=1)
     sources[0], seen = 0, change.any(axis=1)
     known = known[:, :, sources][:, :, :, sources] * np.outer(seen, seen)[:, :, None]
