@@ -188,6 +188,7 @@ def test_a_closed_pipe_ends_quietly(cli):
     cli(*LEARN)
     pl.concat([TABLE] * 200).write_csv("big.csv")
     command = f'"{sys.executable}" -m regretless predict big.csv --model m.rgl | head -n 2'
+    cli("predict", "big.csv", "--model", "m.rgl")  # so that there is nothing to compile
     done = subprocess.run(command, shell=True, capture_output=True, text=True)
     assert len(pl.read_csv(io.StringIO(done.stdout))) == 1
     assert done.stderr == ""

@@ -9,7 +9,7 @@ from scipy import sparse
 from streams import classification, fingerprint, regression, shop
 
 import regretless as rl
-from regretless._features.hashing import GAP_SPELLINGS, column_key, fill_keys, value_key
+from regretless._features.hashing import GAP_SPELLINGS, column_key, keys_of, value_key
 
 
 def read_only(X):
@@ -133,7 +133,7 @@ def test_the_key_of_a_value_is_the_one_in_the_format_and_the_same_for_tables():
     ]
     expected = [mix(digest(text.encode()), digest(b"town") | 1) | 1 for text in texts]
     column = pl.Series(["skipped", None, *texts, None, *GAP_SPELLINGS])[2:]
-    fill_keys(column, column_key("town"), keys := np.ones(len(column), np.int64))
+    keys = keys_of([column], ["town"], len(column))[0]
     assert keys.view(np.uint64).tolist() == expected + [0] * (1 + len(GAP_SPELLINGS))
     assert [value_key(text, column_key("town")) % 2**64 for text in texts] == expected
 

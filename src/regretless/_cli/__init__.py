@@ -12,6 +12,9 @@ def main() -> None:
     # Matrices here are small, and idle BLAS threads would spin on the cores that parse and learn.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(1_000_000)  # imports make many objects and no garbage
+    # Once glibc has freed so large a block, it stops handing smaller ones back to the system, only
+    # to fault their pages in again for the next part of a file. See mallopt(3).
+    bytes(31 << 20)
     from regretless._cli.commands import app
 
     try:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regretless._ground.jit import helper, rare
+from regretless._ground.jit import helper, kernel, rare
 from regretless._ground.lanes import trailing_zeros, word_at
 from regretless._ground.struct import Floats, Integers, Struct
 
@@ -15,6 +15,7 @@ _FEED, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _COLON, _BAR, _A, _E, _N = b"\n +-.
 _LOWER = 32  # the bit that makes a letter lower case
 _POWERS = np.array([float(10**power) for power in range(309)])
 _TENS = 10 ** np.arange(9)
+_WORTH_A_KERNEL = 1 << 20  # bytes; loading one takes a millisecond
 _ONES = 0x0101010101010101
 
 
@@ -48,6 +49,27 @@ def leading_digits(word: int) -> tuple[int, int]:
     word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF
     word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF
     return (word * 10_000 + (word >> 32)) & 0xFFFFFFFF, count
+
+
+def count(data: bytes, byte: bytes) -> int:
+    """As ``bytes.count``, but many times faster, and without the GIL."""
+    if len(data) < _WORTH_A_KERNEL:
+        return data.count(byte)
+    return _count(np.frombuffer(data, np.uint8), ord(byte))
+
+
+@kernel
+def _count(text: Bytes, byte: int) -> int:
+    whole = len(text) - len(text) % 128
+    total: Any = 0
+    for start in range(0, whole, 128):
+        matches = np.uint8(0)  # a byte, so that a vector holds many
+        for at in range(128):
+            matches = np.uint8(matches + (text[np.uint64(start + at)] == np.uint8(byte)))
+        total += matches
+    for at in range(whole, len(text)):
+        total += text[at] == byte
+    return total
 
 
 class Cursor(Struct):

@@ -57,8 +57,7 @@ def split_words(column: pl.Series, name: str, place: int) -> Loose:
     lists = trimmed(column).str.to_lowercase().str.extract_all(r"\w+")
     lists = lists.list.unique(maintain_order=True).fill_null([])
     words = lists.filter(lists.list.len() > 0).explode().drop_nulls()
-    keys = np.empty(len(words), np.int64)
-    hashing.fill_keys(words, hashing.column_key(name), keys)
+    keys = hashing.keys_of([words], [name], len(words))[0]
     starts = np.concatenate([[0], lists.list.len().to_numpy().cumsum(dtype=int)])
     ones = np.ones(len(keys))
     return Loose(starts, keys, ones, lambda entry: (name, words[entry]), np.full(len(keys), place))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from regretless._features.columns import match_names
-from regretless._features.hashing import NO_KEY, column_key, fill_keys
+from regretless._features.hashing import NO_KEY, keys_of
 from regretless._ground.errors import InputError
 from regretless._ground.jit import kernel
 from regretless._ground.struct import Integers, Struct
@@ -84,6 +84,6 @@ def owned_rows(table: Any, by: str, shard: int, shards: int) -> Integers:
     """The rows of a Polars table whose keys are one shard's."""
     from regretless._features.tables import as_text_column
 
-    keys = np.empty(len(table), np.int64)
-    fill_keys(as_text_column(table[match_names([by], table.columns)[by]]), column_key(by), keys)
+    column = as_text_column(table[match_names([by], table.columns)[by]])
+    keys = keys_of([column], [by], len(table))[0]
     return np.flatnonzero(owners(keys, shards) == shard)

@@ -1,13 +1,13 @@
 """The 64-bit key of a text value. Saved models depend on it: see docs/model-format.md."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from regretless._ground.jit import bind, helper, kernel
-from regretless._ground.lanes import word_at
+from regretless._ground.lanes import byte_at, prefetch_at, word_at
 from regretless._ground.objects import PyBytes_AsString
 from regretless._ground.struct import Integers
 
@@ -25,7 +25,9 @@ NO_KEY = 0
 _MULTIPLIER = 0x2545F4914F6CDD1D
 _GAP_BITS = 10
 _GAP_DIGESTS = np.zeros(1 << _GAP_BITS, np.int64)
-_PADDING = bytes(8)
+_PADDING_BITS = sum(1 << byte for byte in PADDING.encode())
+_HIGHEST_PADDING = max(PADDING.encode())
+_SPARE = bytes(8)
 
 
 @helper
@@ -64,7 +66,7 @@ def name_key(address: int, size: int) -> int:
 
 @helper
 def trimmed_key(address: int, size: int, salt: int, gaps: int) -> int:
-    """``value_key`` of such bytes. It reads no further than the word that holds their last."""
+    """``value_key`` of UTF-8 bytes. It reads no further than the word that holds their last."""
     while size and _is_padding(address + size - 1):
         size -= 1
     while size and _is_padding(address):
@@ -76,42 +78,35 @@ def trimmed_key(address: int, size: int, salt: int, gaps: int) -> int:
 
 @helper
 def _is_padding(address: int) -> bool:
-    byte = (word_at(address & ~7) >> 8 * (address & 7)) & 0xFF
-    return byte == 32 or byte == 9 or byte == 10 or byte == 13
+    return _PADDING_BITS >> min(byte_at(address), 63) & 1 == 1
 
 
 @kernel
-def _hash_views(
-    views: int, validity: int, offset: int, buffers: Integers, salt: int, gaps: int,
-    keys: Integers,
-) -> bool:  # fmt: skip
-    """Key each string of an Arrow string-view array. Returns whether any may need trimming.
-
-    A view is 16 bytes: the length, then the text itself up to 12 bytes, or else a prefix, a
-    buffer's number and an offset into it.
-    """
-    lowest = 0xFF  # of the first and last bytes
-    for i in range(len(keys)):
-        row = offset + i
-        if validity and not (word_at((validity + (row >> 3)) & ~7) >> _bit(validity, row)) & 1:
-            keys[i] = NO_KEY
-            continue
-        view = views + 16 * row
-        size, address = word_at(view) & 0xFFFFFFFF, view + 4
-        if size > 12:
-            place = word_at(view + 8)
-            address = buffers[place & 0xFFFFFFFF] + (place >> 32)
-        first = word_at(address)
-        last = word_at(address + size - 8) >> 56 if size > 8 else first >> 8 * (size - 1 & 7)
-        lowest = min(lowest, first & 0xFF, last & 0xFF) if size else lowest
-        keys[i] = _key(_digest(address, size), salt, gaps)
-    return lowest <= 32
+def _hash_pieces(pieces: Integers, buffers: Integers, gaps: int, keys: Integers) -> None:
+    """Key each string of some Arrow string-view arrays."""
+    done = 0
+    for piece in range(len(pieces)):
+        validity, views, offset = pieces[piece, 0], pieces[piece, 1], pieces[piece, 2]
+        length, first_buffer, salt = pieces[piece, 3], pieces[piece, 4], pieces[piece, 5]
+        for row in range(offset, offset + length):
+            is_null = validity and not byte_at(validity + (row >> 3)) >> (row & 7) & 1
+            view = views + 16 * row
+            prefetch_at(view + 1024)
+            keys[done] = NO_KEY if is_null else _view_key(view, buffers, first_buffer, salt, gaps)
+            done += 1
 
 
 @helper
-def _bit(validity: int, row: int) -> int:
-    """A row's place in the aligned word that holds its validity bit. Reading that cannot fault."""
-    return 8 * ((validity + (row >> 3)) & 7) + (row & 7)
+def _view_key(view: int, buffers: Integers, first_buffer: int, salt: int, gaps: int) -> int:
+    """A view is 16 bytes: the length, then the text itself up to 12 bytes, or else a prefix, a
+    buffer's number and an offset into it."""
+    size, address = word_at(view) & 0xFFFFFFFF, view + 4
+    if size > 12:
+        place = word_at(view + 8)
+        address = buffers[first_buffer + (place & 0xFFFFFFFF)] + (place >> 32)
+    if min(byte_at(address), byte_at(address + size - 1)) <= _HIGHEST_PADDING:
+        return trimmed_key(address, size, salt, gaps)
+    return _key(_digest(address, size), salt, gaps)
 
 
 @kernel
@@ -128,7 +123,7 @@ def _hasher() -> Callable[[bytes, int, int, int], int]:
 
 def _hash_text(text: str, salt: int, gaps: int) -> int:
     encoded = text.encode(errors="surrogatepass")
-    return _hasher()(encoded + _PADDING, len(encoded), salt, gaps)
+    return _hasher()(encoded + _SPARE, len(encoded), salt, gaps)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -152,24 +147,30 @@ def value_key(text: str, salt: int) -> int:
     return _hash_text(text.strip(PADDING), salt, gap_table())
 
 
-def fill_keys(column: "pl.Series", salt: int, keys: Integers) -> None:
-    """``value_key`` for a whole column of strings, read in place."""
-    if _fill(column, salt, keys):
-        _fill(column.str.strip_chars(PADDING), salt, keys)
+def keys_of(columns: "Sequence[pl.Series]", names: Sequence[str], rows: int) -> Integers:
+    """``value_key`` for whole columns of strings, shaped (columns, rows).
 
-
-def _fill(column: "pl.Series", salt: int, keys: Integers) -> bool:
+    All go in one call, since a thread that comes back from a kernel may wait long for the GIL.
+    """
+    keys = np.empty((len(columns), rows), np.int64)
+    if not keys.size:
+        return keys
     import nanoarrow
 
-    padded, start = False, 0
-    for chunk in nanoarrow.c_array_stream(column.alias("")):  # C cannot hold every name
-        if chunk.schema.format != "vu":
-            raise TypeError(f"expected Arrow string views, got the format {chunk.schema.format}")
-        validity, views, *text, _sizes = chunk.buffers
-        buffers, out = np.array(text, np.int64), keys[start : start + chunk.length]
-        padded |= _hash_views(views, validity, chunk.offset, buffers, salt, gap_table(), out)
-        start += chunk.length
-    return padded
+    held: list[Any] = []
+    pieces: list[int] = []
+    buffers: list[int] = []
+    for column, name in zip(columns, names, strict=True):
+        held += (chunks := list(nanoarrow.c_array_stream(column.alias(""))))  # C lacks some names
+        if (form := chunks[0].schema.format) != "vu" or len(column) != rows:
+            raise TypeError(f"expected {rows} Arrow string views, got {len(column)} of {form}")
+        for chunk in chunks:
+            validity, views, *text, _sizes = chunk.buffers
+            pieces += validity, views, chunk.offset, chunk.length, len(buffers), column_key(name)
+            buffers += text
+    table = np.array(pieces, np.int64).reshape(-1, 6)
+    _hash_pieces(table, np.array(buffers, np.int64), gap_table(), keys.ravel())
+    return keys
 
 
 @helper

@@ -107,9 +107,6 @@ class Maker(Struct):
         twin._bins, twin._chosen = np.empty((2, len(self._keys)), np.int64)
         return twin
 
-    def has_only_flags(self) -> bool:
-        return self.categories + len(self.bins.edges) + len(self.pairs) == 0
-
     def choose_flags(self, dense: Floats, i: int, count: int) -> int:
         """Add row ``i``'s flags to the ``count`` sources in ``_chosen``. Returns the new count."""
         columns = len(self.began_missing)
@@ -130,12 +127,11 @@ class Maker(Struct):
         return count
 
     def read(self, makings: Makings, i: int) -> int:
-        """Work out row ``i``'s keys, but for flags. Returns how many sources are in ``_chosen``."""
+        """Work out row ``i``'s bins and crosses. Returns how many sources are in ``_chosen``."""
         keys, values, chosen, dense = self._keys, self._values, self._chosen, makings.rows.dense
-        count, by, row = self.categories, self.categories + len(self.salts), makings.first + i
-        for c in range(count):
-            keys[c], chosen[c] = makings.keys[c, row], c
-            self.vocabulary.expect(makings.keys[c, min(row + 1, makings.keys.shape[1] - 1)])
+        count, by, row = 0, self.categories + len(self.salts), makings.first + i
+        for c in range(self.categories):
+            keys[c] = makings.keys[c, row]
         for j in range(len(self.bins.edges)):
             source = self.categories + j
             number = self.bins.number(j, dense[i, j], makings.teaches[i] & self.splits_bins)
@@ -151,7 +147,6 @@ class Maker(Struct):
                 values[source] = min(max(values[a] * values[b], -1e300), 1e300)
                 key = key if abs(values[a] * values[b]) > 0 else NO_KEY
             keys[source], chosen[count], count = key, source, count + 1
-            self.vocabulary.expect(key)
         return count
 
     def put(self, makings: Makings, i: int, at: int, source: int, key: int, value: float) -> int:
@@ -179,7 +174,8 @@ class Maker(Struct):
 
     def make(self, makings: Makings) -> bool:
         """Go on from row ``done``. Returns False at a new key for which ``groups`` has no room."""
-        rows, fixed, has_only_flags = makings.rows, len(self._keys), self.has_only_flags()
+        rows, fixed = makings.rows, len(self._keys)
+        has_made_up = len(self.bins.edges) + len(self.pairs) > 0
         for i in range(makings.done, len(rows.dense)):
             if len(makings.group_keys):
                 key = makings.group_keys[makings.first + i]
@@ -187,7 +183,10 @@ class Maker(Struct):
                 if rows.groups[i] == NO_ROOM:
                     makings.done = i
                     return False
-            at, count = rows.starts[i], 0 if has_only_flags else self.read(makings, i)
+            at, count = rows.starts[i], self.read(makings, i) if has_made_up else 0
+            for c in range(self.categories):
+                lanes.prefetch(makings.keys, (c, makings.first + i + 24))
+                at = self.put(makings, i, at, c, makings.keys[c, makings.first + i], 1.0)
             for place in range(self.choose_flags(rows.dense, i, count)):
                 source = self._chosen[place]
                 at = self.put(makings, i, at, source, self._keys[source], self._values[source])
@@ -195,9 +194,6 @@ class Maker(Struct):
                 for e in range(makings.loose_starts[i], makings.loose_starts[i + 1]):
                     value = makings.loose_values[e]
                     key = makings.loose_keys[e] if abs(value) > 0 else NO_KEY
-                    self.vocabulary.expect(
-                        makings.loose_keys[min(e + 8, len(makings.loose_keys) - 1)]
-                    )
                     at = self.put(makings, i, at, fixed + e, key, value)
             rows.starts[i + 1] = at
         return True

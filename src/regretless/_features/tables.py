@@ -118,7 +118,7 @@ def unchecked_table(
     times = {name: expansion.timestamps(found[name], form) for name, form in columns.dates}
     for name, form in columns.dates:
         texts += expansion.calendar(times[name], form)
-    keys = _keys(columns.categories, texts, len(frame))
+    keys = hashing.keys_of(texts, columns.categories, len(frame))
     block = Block(columns, dense, keys, texts)
     block.loose = _loose_numbers(loose, len(frame)) if loose else None
     for place, name in reversed(list(enumerate(columns.words))):
@@ -126,12 +126,11 @@ def unchecked_table(
         block.loose = words.beside(block.loose)
     if (by := columns.recipe.by) is not None:
         block.groups = as_text_column(found[by])
-        block.group_keys = _keys([by], [block.groups], len(frame))[0]
+        block.group_keys = hashing.keys_of([block.groups], [by], len(frame))[0]
     if learning and (name := columns.recipe.time or ""):
         is_date = name in times
-        block.times = (
-            expansion.seconds(times[name]) if is_date else _as_numbers(found[name]).to_numpy()
-        )
+        own = expansion.seconds(times[name]) if is_date else _as_numbers(found[name]).to_numpy()
+        block.times = np.asarray(own, float)
         for row in np.flatnonzero(np.isnan(block.times))[:1]:
             raise RowError(int(row), name, "the time is missing")
     return block
@@ -145,13 +144,6 @@ def _loose_numbers(columns: dict[str, pl.Series], rows: int) -> Loose:
     keys = np.array(list(map(hashing.column_key, names)), np.int64)[places]
     starts = np.searchsorted(at, np.arange(rows + 1))
     return Loose(starts, keys, table[at, places], lambda entry: (names[places[entry]], None))
-
-
-def _keys(names: Sequence[str], texts: list[pl.Series], rows: int) -> NDArray[np.int64]:
-    keys = np.empty((len(texts), rows), np.int64)
-    for name, column, out in zip(names, texts, keys, strict=True):
-        hashing.fill_keys(column, hashing.column_key(name), out)
-    return keys
 
 
 def is_numeric(dtype: pl.DataType) -> bool:
@@ -197,7 +189,7 @@ def _settle_kinds(columns: Columns, found: dict[str, pl.Series], expands: bool) 
 
 
 def _as_numbers(column: pl.Series) -> pl.Series:
-    if type(column.dtype) is pl.Float64:
+    if type(column.dtype) in (pl.Float64, pl.Int64):
         return column
     if column.dtype == pl.Duration:
         return column.dt.total_microseconds() / 1e6

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from regretless._ground import lanes
 from regretless._ground.jit import helper, kernel
 from regretless._ground.struct import Integers, Struct
 
@@ -10,6 +9,8 @@ from regretless._ground.struct import Integers, Struct
 NAMED = 4096
 FEWEST_SLOTS = 16
 _PLACES = 8 * NAMED  # nearly every probe is then the first
+_CROWDED = NAMED  # the bit that marks a place which some later key had to pass
+_LOW_BITS = _CROWDED.bit_length()
 
 
 class Vocabulary(Struct):
@@ -20,32 +21,30 @@ class Vocabulary(Struct):
     keys: Integers
     #: Slots for the features after those.
     hashed: int
-    _table: Integers  # a key, with its slot in place of its low bits
+    _table: Integers  # a key, with ``_CROWDED`` and its slot in place of its low bits
 
     def __init__(self, hashed: int) -> None:
         self.room, self.hashed, self.keys = NAMED, hashed, np.zeros(NAMED, np.int64)
         self._table = np.zeros(_PLACES, np.int64)
 
-    def place(self, key: int) -> int:
-        """Where a key is in the table, or would go."""
-        table, place, tag = self._table, (key >> 1) & (_PLACES - 2), (key & -NAMED) | NAMED
-        while min(_clash(table[place], tag), _clash(table[place + 1], tag)):
-            place = (place + 2) & (_PLACES - 2)
-        return place + (_clash(table[place], tag) != 0)
-
-    def expect(self, key: int) -> None:
-        lanes.prefetch(self._table, ((key >> 1) & (_PLACES - 2),))
-
     def slot(self, key: int) -> int:
         """-1 for an unknown key while there is room. Being known is a coin toss, so no branch."""
-        entry = self._table[self.place(key)]
+        place = _home(key)
+        entry = self._table[place]
+        while min(_difference(entry, key), np.uint64(entry & _CROWDED)):
+            place = (place + 1) & (_PLACES - 1)
+            entry = self._table[place]
         spare = NAMED + ((((key >> 32) & 0xFFFFFFFF) * self.hashed) >> 32)
         spare |= -int(self.count < self.room)
-        return spare ^ ((spare ^ (entry & (NAMED - 1))) & -int(entry != 0))
+        return spare ^ ((spare ^ (entry & (NAMED - 1))) & -int(_difference(entry, key) == 0))
 
     def add(self, key: int) -> int:
-        slot = self.count
-        self._table[self.place(key)], self.keys[slot] = (key & -NAMED) | NAMED | slot, key
+        """For a key that is unknown."""
+        table, place, slot = self._table, _home(key), self.count
+        while table[place]:
+            table[place] |= _CROWDED
+            place = (place + 1) & (_PLACES - 1)
+        table[place], self.keys[slot] = (key & -(1 << _LOW_BITS)) | slot, key
         self.count += 1
         return slot
 
@@ -82,7 +81,11 @@ def _find(vocabulary: Vocabulary, keys: Integers, adds: bool, slots: Integers) -
 
 
 @helper
-def _clash(entry: int, tag: int) -> np.uint64:
-    """Zero unless another key has the place. A number, as tests on truths would each branch."""
-    held = entry & -NAMED
-    return min(np.uint64(held), np.uint64(held ^ tag))
+def _home(key: int) -> int:
+    return (key >> 1) & (_PLACES - 1)
+
+
+@helper
+def _difference(entry: int, key: int) -> np.uint64:
+    """Zero if the entry is this key's. A number, as tests on truths would each branch."""
+    return np.uint64(entry ^ key) >> np.uint64(_LOW_BITS)

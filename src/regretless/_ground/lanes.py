@@ -112,6 +112,11 @@ def word_at(address: int) -> Any:
 
 
 @instruction
+def byte_at(address: int) -> Any:
+    """The byte at an address, from 0 to 255."""
+
+
+@instruction
 def trailing_zeros(word: int) -> Any:
     """How many of a word's lowest bits are 0."""
 

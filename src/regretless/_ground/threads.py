@@ -1,39 +1,55 @@
-"""A second core for kernels, which release the GIL. No thread outlives its call, so forks work."""
+"""A second core for kernels, which release the GIL. No work outlives its call, so forks work."""
 
+from _thread import start_new_thread
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from queue import Empty, Queue
-from threading import Event, Thread
-from typing import Any, Self, TypeVar
+from threading import Event, Lock, Thread
+from typing import Any, Generic, Self, TypeVar
 
 Result = TypeVar("Result")
 
-_WORTH_A_THREAD = 1 << 21  # array elements; a thread can take a millisecond to get a core
+_WORTH_A_THREAD = 1 << 19  # array elements
 _IDLE_SECONDS = 0.1
 
 
-class Background:
-    """Runs one call at a time on another thread, which starts only if there is a call."""
+class Beside(Generic[Result]):
+    """A call offered to a new thread. If that has found no core by ``result``, the caller makes it.
 
-    def __init__(self) -> None:
-        self._worker: ThreadPoolExecutor | None = None
-        self._pending: Future[Any] | None = None
+    Leaving a ``with`` block sees it through, whatever else has failed.
+    """
+
+    def __init__(self, call: Callable[[], Result], offered: bool = True) -> None:
+        self._call, self._unclaimed, self._unfinished = call, Lock(), Lock()
+        self._error: BaseException | None = None
+        self._unfinished.acquire()
+        if offered:
+            start_new_thread(self._attempt, ())  # ``Thread.start`` would wait until it runs
+
+    def _attempt(self) -> None:
+        if self._unclaimed.acquire(blocking=False):
+            try:
+                self._result = self._call()
+            except BaseException as error:
+                self._error = error
+            finally:
+                del self._call  # a thread that is yet to run must not keep the arguments alive
+                self._unfinished.release()
+
+    def result(self) -> Result:
+        self.__exit__()
+        if self._error:
+            raise self._error
+        return self._result
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_error: object) -> None:
-        if self._worker:
-            self._worker.shutdown()
-
-    def start(self, function: Callable[..., Any], *arguments: Any) -> None:
-        self._worker = self._worker or ThreadPoolExecutor(1)
-        self._pending = self._worker.submit(function, *arguments)
-
-    def result(self) -> Any:
-        """That of the call last started, or None if there is none to collect."""
-        pending, self._pending = self._pending, None
-        return pending and pending.result()
+        self._attempt()
+        with self._unfinished:
+            pass
 
 
 def ahead(items: Iterator[Result], idle: Callable[[], None] = lambda: None) -> Iterator[Result]:
@@ -87,6 +103,5 @@ def in_halves(function: Callable[[int, int], Result], rows: int, work: int) -> l
     """``function(start, stop)`` over all rows, on two threads if there is ``work`` enough."""
     if work < _WORTH_A_THREAD or rows < 2:
         return [function(0, rows)]
-    with ThreadPoolExecutor(1) as worker:
-        second = worker.submit(function, rows // 2, rows)
+    with Beside(partial(function, rows // 2, rows)) as second:
         return [function(0, rows // 2), second.result()]

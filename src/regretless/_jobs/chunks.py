@@ -7,6 +7,7 @@ from regretless._features.columns import Block
 
 _CHUNK_CELLS = 1 << 20  # bounds the memory for conversions, and the wait after Ctrl-C
 _CACHED_CELLS = 1 << 19  # few enough to stay in the cache from one kernel to the next
+_WORTH_TAPERING = 4  # parts; with fewer, two more would cost more than they hide
 
 
 def row_size(block: Block) -> int:
@@ -27,7 +28,7 @@ def small_chunks(block: Block, outputs: int, first: int, last: int) -> Iterator[
 
 def tapered(parts: list[slice]) -> list[slice]:
     """With a short first and last, since a second thread has nothing to do beside those."""
-    if len(parts) < 2:
+    if len(parts) < _WORTH_TAPERING:
         return parts
     (first, *middle, last), short = parts, (parts[0].stop - parts[0].start) // 8
     edges = {

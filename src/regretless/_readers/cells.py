@@ -8,11 +8,14 @@ from functools import cache
 import numpy as np
 import polars as pl
 
+from regretless._features.cursor import count
 from regretless._ground.errors import InputError, RowError
 from regretless._readers import lookalikes
 from regretless._readers.chunk import Chunk
-from regretless._readers.text_blocks import LONGEST_LINE, TextBlock, count, decoded
+from regretless._readers.text_blocks import LONGEST_LINE, TextBlock, decoded
 from regretless._readers.typed import Raw
+
+Schema = Mapping[str, type[pl.DataType]]
 
 _MOST_PADDING = 1 << 25  # cells that a block's short rows may lack between them
 
@@ -38,8 +41,8 @@ class CellReader:
             problem = "a quote is never closed" if "end of data" in str(error) else str(error)
             raise InputError(f"{self._name}, line {line:,}: {problem.split(' - ')[0]}") from None
 
-    def read(self, block: TextBlock, names: Sequence[str], numeric: set[str]) -> Raw:
-        """The ``numeric`` columns come as floats if all of them are plain numbers, else as text."""
+    def read(self, block: TextBlock, names: Sequence[str], numeric: Schema) -> Raw:
+        """The ``numeric`` columns come as numbers if all of them are plain ones, else as text."""
         rows = cache(lambda: list(self.rows(block)))
 
         def locate(row: int) -> str:
@@ -51,16 +54,15 @@ class CellReader:
 
         empty = Chunk(pl.DataFrame(), pl.DataFrame(), locate, quote)
         chunk = empty._replace(has_lookalikes=lookalikes.in_block(block.data))
-        for floats in (numeric, set()) if numeric else (numeric,):
-            schema = {name: pl.Float64 if name in floats else pl.String for name in names}
+        floats = dict.fromkeys(numeric, pl.Float64)
+        for types in dict.fromkeys(tuple(own.items()) for own in (numeric, floats, {})):
+            schema = dict.fromkeys(names, pl.String) | dict(types)
             if (frame := self._read_regular(block.data, schema)) is not None:
                 return chunk._replace(frame=frame), []
         frame, faults = self._read_carefully(block, names)
         return chunk._replace(frame=frame), faults
 
-    def _read_regular(
-        self, data: bytes, schema: Mapping[str, type[pl.DataType]]
-    ) -> pl.DataFrame | None:
+    def _read_regular(self, data: bytes, schema: Schema) -> pl.DataFrame | None:
         separator, width = self._separator.encode(), len(schema)
         if width > 64 and width * count(data, b"\n") > len(data) + _MOST_PADDING:
             return None  # Polars would pad every short line to the full width
@@ -88,7 +90,7 @@ class CellReader:
             return None
         cells = (pl.nth(j) for j in range(width))
         blanks = [
-            cell.is_null() if kind == pl.Float64 else cell.fill_null("").str.strip_chars() == ""
+            cell.is_null() if kind != pl.String else cell.fill_null("").str.strip_chars() == ""
             for cell, kind in zip(cells, schema.values(), strict=True)
         ]
         return frame.filter(~pl.all_horizontal(blanks))
@@ -111,7 +113,7 @@ class CellReader:
 
 
 def _may_have_blank_rows(frame: pl.DataFrame) -> bool:
-    if any(column.dtype == pl.Float64 and not column.has_nulls() for column in frame):
+    if any(column.dtype != pl.String and not column.has_nulls() for column in frame):
         return False
     return bool((frame.to_series(-1).cast(pl.String).str.strip_chars() == "").any())
 

@@ -27,7 +27,7 @@ def checked(
     Either function may raise ``RowError``, and neither may change the job. ``prepare`` runs ahead
     on another thread, so only ``check`` may read learnt state.
     """
-    ready = ((chunk, None) if skipping else sift(chunk, prepare, False) for chunk in ahead(chunks))
+    ready = ((chunk, None) if skipping else sift(chunk, prepare, False) for chunk in chunks)
     for chunk, prepared in ahead(ready, idle):
 
         def finish(chunk: Chunk, prepared: Any = prepared) -> Any:

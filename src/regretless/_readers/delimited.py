@@ -51,21 +51,24 @@ class DelimitedTable(TypedTable):
         """Text is slow to make, so only as much of the block is read as the sample needs."""
         if (top := top_of(self._first, SAMPLE_ROWS)) is not self._first:
             with suppress(InputError):  # the cut may be to blame
-                chunk, faults = self._cells.read(top, self.names, set())
+                chunk, faults = self._cells.read(top, self.names, {})
                 if len(chunk.frame) - len(faults) > SAMPLE_ROWS:
                     return chunk, faults
-        return self._cells.read(self._first, self.names, set())
+        return self._cells.read(self._first, self.names, {})
 
     def _all_rows(self, verbatim: Collection[str]) -> Iterator[Raw]:
-        numeric = [name for name, kind in self._kinds.items() if kind == "number"]
-        plain = {name for name in numeric if spelling.is_plain(self._sample[1][name])}
+        numeric = [n for n, kind in self._kinds.items() if kind == "number" and n not in verbatim]
         # Polars would read 1.234 with a decimal point, which semicolons put in doubt.
         if self._decimal == "," or (self._decimal is None and self._separator == ";"):
-            plain = set()
-        plain -= set(verbatim)
+            numeric = []
+        types = {name: spelling.plain_type(self._sample[1][name]) for name in numeric}
+        plain = {name: own for name, own in types.items() if own}
 
         def parse(block: TextBlock) -> Raw:
-            chunk, faults = self._cells.read(block, self.names, plain)
+            chunk, faults = self._cells.read(block, self.names, plain.copy())
+            # A column that turns out to have fractions must not cost every block a failed try.
+            for name in [name for name, kind in plain.items() if kind == pl.Int64]:
+                plain[name] = pl.Int64 if chunk.frame[name].dtype == pl.Int64 else pl.Float64
             return chunk, (faults + _totals(chunk.frame.to_series()) if block.is_last else faults)
 
         # Numbers are slow to parse and quick to learn. With text, a second parser would only take

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from regretless._features.cursor import count
 from regretless._features.values import as_text
 from regretless._ground.errors import InputError, RowError, quoted
 from regretless._ground.threads import mapped
 from regretless._readers import lookalikes
 from regretless._readers.source import Source
 from regretless._readers.table import Chunk, ReadOptions
-from regretless._readers.text_blocks import Lines, Text, TextBlock, count, decoded
+from regretless._readers.text_blocks import Lines, Text, TextBlock, decoded
 from regretless._readers.typed import Raw, TypedTable, require_few_columns
 
 _KEY_BYTES = 1 << 18  # the start of a block, where its keys are looked for

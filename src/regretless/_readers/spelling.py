@@ -103,6 +103,14 @@ def is_plain(column: pl.Series) -> bool:
     return column.cast(pl.Float64, strict=False).null_count() == column.null_count()
 
 
+def plain_type(column: pl.Series) -> type[pl.DataType] | None:
+    """The type that Polars could parse a column as. Whole numbers take half as long."""
+    for kind in (pl.Int64, pl.Float64):
+        if column.cast(kind, strict=False).null_count() == column.null_count():
+            return kind
+    return None
+
+
 def parse(column: pl.Series, decimal: str | None) -> pl.Series:
     """Numbers from text, allowing thousands marks, currency signs and percentages."""
     text = column.str.strip_chars()

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import charset_normalizer
 import numpy as np
 
+from regretless._features.cursor import count
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Integers
 from regretless._readers.source import Source
@@ -78,11 +79,6 @@ def open_text(source: Source, options: ReadOptions) -> Text:
 def _no_text(source: Source) -> InputError:
     advice = "If it is text, give --encoding"
     return InputError(f"{source.name} is not text, Parquet or an Excel workbook. {advice}")
-
-
-def count(data: bytes, byte: bytes) -> int:
-    """As ``bytes.count``, but several times faster, and without the GIL."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
 
 
 class TextBlocks:

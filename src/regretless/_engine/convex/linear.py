@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from regretless._engine.convex.best_fixed import Objective, Pass
 from regretless._engine.convex.walker import Features, Stretch, Walker, bend, measure
 from regretless._ground.struct import Floats
-from regretless._ground.threads import Background
+from regretless._ground.threads import Beside
 from regretless.losses import Loss
 
 _TILE_CELLS = 1 << 17  # its products then stay in the L2 cache
@@ -41,18 +42,18 @@ class LinearObjective(Objective):
         walkers, self._count = self._walkers, 0
         for walker in walkers:
             walker.aim(point, blur)
-        with Background() as beside:
-            for stretch in self.stretches():
-                middle = count = len(stretch)
-                entries = stretch.tails.starts[-1] - stretch.tails.starts[0]
-                cells = count * (self.features.head + 12) + 4 * entries // stretch.step
-                if cells * self.features.shape[0] > _WORTH_A_THREAD:
-                    if len(walkers) < 2:
-                        walkers.append(Walker(self.features, self.loss).aim(point, blur))
-                    beside.start(measure, walkers[1], stretch, middle := count // 2, count)
-                measure(walkers[0], stretch, 0, middle)
-                beside.result()
-                self._count += count
+        for stretch in self.stretches():
+            count, entries = len(stretch), stretch.tails.starts[-1] - stretch.tails.starts[0]
+            cells = count * (self.features.head + 12) + 4 * entries // stretch.step
+            if cells * self.features.shape[0] <= _WORTH_A_THREAD:
+                measure(walkers[0], stretch, 0, count)
+            else:
+                if len(walkers) < 2:
+                    walkers.append(Walker(self.features, self.loss).aim(point, blur))
+                with Beside(partial(measure, walkers[1], stretch, count // 2, count)) as second:
+                    measure(walkers[0], stretch, 0, count // 2)
+                    second.result()
+            self._count += count
         sums, slope = walkers[0].totals()
         for more, more_slope in map(Walker.totals, walkers[1:]):
             sums, slope = sums + more, slope + more_slope

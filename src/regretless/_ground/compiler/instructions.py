@@ -247,6 +247,14 @@ def word_at(_typing: Any, address: Any) -> Any:
 
 
 @intrinsic
+def byte_at(_typing: Any, address: Any) -> Any:
+    def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.zext(_read(builder, values[0], ir.IntType(8)), ir.IntType(64))
+
+    return types.int64(types.int64), lower
+
+
+@intrinsic
 def put_word(_typing: Any, address: Any, word: Any) -> Any:
     def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> None:
         builder.store(values[1], builder.inttoptr(values[0], values[1].type.as_pointer()))

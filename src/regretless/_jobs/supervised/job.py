@@ -1,7 +1,7 @@
 """The state of one supervised model, and how it learns from a batch."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import zip_longest
 from typing import Any
 
@@ -18,7 +18,7 @@ from regretless._features.dicts import are_dicts
 from regretless._features.encoder import Encoder
 from regretless._ground.errors import InputError, RowError
 from regretless._ground.struct import Floats, Mask
-from regretless._ground.threads import Background
+from regretless._ground.threads import Beside
 from regretless._jobs.chunks import chunks, small_chunks, tapered
 from regretless._jobs.saved import EstimatorJob, State
 from regretless._jobs.supervised.classes import Classes
@@ -184,13 +184,12 @@ class Supervised(EstimatorJob):
                     predictions[part] = batch.predictions.T
             return following and encode(following)
 
-        batch, played = encode(parts[0]), None
+        batch: Any = encode(parts[0])
+        played = None
         try:
-            with Background() as beside:
-                for part, following in zip_longest(parts, parts[1:]):
-                    self.grow()
-                    if played or following:
-                        beside.start(tidy, played, following)
+            for part, following in zip_longest(parts, parts[1:]):
+                self.grow()
+                with Beside(partial(tidy, played, following), offered=len(parts) > 1) as beside:
                     played = batch, part
                     self._play(batch, part.start)
                     batch = beside.result()
