@@ -35,12 +35,14 @@ class Sums(NamedTuple):
 
     def regret_at_most(self, domain: Domain) -> float:
         """A bound on the summed regret against ``domain``, for any plays. It may be infinite."""
-        linear = self.played + domain.support(-self.gradients)
+        origin = np.zeros(len(self.gradients))
+        linear = -floor_under(domain, origin, -self.played, self.gradients, 0.0)
         if self.convexity <= 0:
             return linear
-        best = domain.projected((self.pulls - self.gradients) / self.convexity)
-        bowl = float(self.convexity * (best @ best) - 2 * (self.pulls @ best) + self.squares)
-        return min(linear, float(self.played - self.gradients @ best - max(bowl, 0.0) / 2))
+        centre = self.pulls / self.convexity  # the bowls add up to one around it
+        spread = max(self.squares - float(self.pulls @ centre), 0.0)
+        height = float(self.gradients @ centre) - self.played + spread / 2
+        return min(linear, -floor_under(domain, centre, height, self.gradients, self.convexity))
 
     def least_loss(self, domain: Domain) -> float:
         """No point of ``domain`` loses less over these rounds."""
@@ -50,7 +52,7 @@ class Sums(NamedTuple):
 def floor_under(
     domain: Domain, point: Floats, value: float, slope: Floats, convexity: float
 ) -> float:
-    """The least over ``domain`` of one round's bowl: ``Sums.least_loss``, in fewer steps."""
+    """The least over ``domain`` of a bowl with this value, slope and curvature at ``point``."""
     if convexity <= 0:
         return value - float(slope.dot(point)) - domain.support(-slope)
     move = domain.projected(point - slope / convexity) - point

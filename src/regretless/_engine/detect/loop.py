@@ -10,11 +10,13 @@ from regretless._engine.detect.ranks import Ranks
 from regretless._engine.detect.vigil import Vigil
 from regretless._ground.jit import kernel
 from regretless._ground.struct import Floats, Integers, Struct
+from regretless._ground.threads import in_halves
 from regretless._rows import Rows
 
 #: Scores from a model of fewer rows are wild, and would hide real anomalies in the ranks.
 UNRANKED = 32
 _LEAST_HORIZON = 8192.0
+_WORTH_FORESEEING = 256  # rows
 
 
 class Monitor(Struct):
@@ -43,12 +45,15 @@ class Shift(Struct):
     logged_at: Floats
     logged: int
     done: int
+    #: The models' scores of rows before ``foreseen``, worked out in advance.
+    pooled: Floats
+    foreseen: int
     teaches: Integers  # one flag; an array, because dicts set it through a view
 
     def __init__(self, rows: Rows, times: Floats, numbers: Floats, monitor: Monitor) -> None:
         self.rows, self.times, self.numbers = rows, times, numbers
         self.teaches = np.ones(1, np.int64)
-        self.scores, self.p_values = np.empty((2, len(rows)))
+        self.scores, self.p_values, self.pooled = np.empty((3, len(rows)))
         self.alarms = np.zeros(len(rows), np.int64)
         self.log = np.empty((min(2 * len(rows), 256), len(monitor.incidents.record)))
         self.logged_at = np.empty(len(self.log))
@@ -58,6 +63,21 @@ class Shift(Struct):
             self.log[self.logged, j] = record[j]
         self.logged_at[self.logged] = self.numbers[i]
         self.logged += 1
+
+
+def foresee(monitor: Monitor, shift: Shift, table: Floats) -> None:
+    """Score a table's rows up to the next refit on two cores. Until then, no row affects another."""
+    normality, first = monitor.normality, shift.done
+    count = min(len(table) - first, monitor.memory.fit_at - monitor.memory.offered)
+    if first < shift.foreseen or count < _WORTH_FORESEEING:
+        return
+    rows, pooled = table[first : first + count], shift.pooled[first : first + count]
+
+    def half(start: int, stop: int) -> None:
+        (normality.frozen() if start else normality).score_all(rows[start:stop], pooled[start:stop])
+
+    in_halves(half, count, count * normality.work)
+    shift.foreseen = first + count
 
 
 DONE, NEWS, REFIT, ACCEPT = range(4)
@@ -75,7 +95,7 @@ def watch(monitor: Monitor, shift: Shift) -> int:
         shift.done = 0
     for i in range(shift.done, len(shift.scores)):
         time = lens.read(shift.rows, i, shift.times[i])
-        pooled = monitor.normality.score(lens._row, 0)
+        pooled = shift.pooled[i] if i < shift.foreseen else monitor.normality.score(lens._row, 0)
         score = lens.final_score(pooled)
         place, rate = ranks.bin(score), lens._rate
         p = ranks.p_value(place)

@@ -17,6 +17,7 @@ from regretless._ground.struct import Floats, Integers, Struct
 KMEANS, AUTOENCODER, GIVEN = 2, 3, 4
 KINDS = (models.Gaussian, models.PCA, models.KMeans, models.Autoencoder, models.Scores)
 _SERIES_SPREAD = 0.5
+_NOTHING = np.empty((0, 0))
 _FILLINGS = 3
 _LEAST_SPREAD = 0.05  # a member whose distances hardly vary must not outweigh the others
 
@@ -53,6 +54,14 @@ class Normality(Struct):
         self._blur[:numbers] = 0.0 if blur is None else blur
         self._leading = (chosen[PCA] and chosen[PCA].components) or 0
         self.medians, self.weights, self._distances = np.zeros((3, len(KINDS)))
+        #: What scoring a row takes, in the units of ``in_halves``.
+        self.work = 128 + width * min(width, 256) // 4
+        self._frozen: Normality | None = None
+
+    def frozen(self) -> "Normality":
+        """A copy, which later fits leave as it is. Callers share it until the next."""
+        self._frozen = self._frozen or self.copy()
+        return self._frozen
 
     def is_only(self, member: int) -> bool:
         return bool(self._members[member] and self._members.sum() == 1)
@@ -79,9 +88,12 @@ class Normality(Struct):
         _measure(self, np.require(table, np.float64, ["C", "A", "W"]), scores, distances, filled)
         return scores, distances, filled
 
+    def score_all(self, table: Floats, scores: Floats) -> None:
+        _measure(self, table, scores, _NOTHING, _NOTHING)
+
     def fit(self, table: Floats, share: float, random: np.random.Generator) -> None:
         """Fit to raw rows, of which up to ``share`` may be anomalies."""
-        normal = table[trim(self.coordinates, table, share)]
+        normal, self._frozen = table[trim(self.coordinates, table, share)], None
         # A density that users will read must not be blurred.
         shrinkage = 1e-6 if self.is_only(GAUSSIAN) else SHRINKAGE
         points, gaps = self.coordinates.points(normal), self.coordinates.gaps_in(normal)

@@ -36,11 +36,14 @@ class Intake(NamedTuple):
         return Rows(dense, np.arange(len(dense) + 1) * codes.shape[1], codes.ravel())
 
     def table(self, chosen: Any) -> Floats:
-        """Some rows as the models take them: numbers, then codes."""
-        dense, codes = self.block.dense[chosen], self.codes(chosen)
-        if not codes.size:
-            return np.asarray(dense, float)
-        return np.hstack([dense, np.where(codes, codes, np.nan)])
+        return self.table_of(self.rows(chosen))
+
+    def table_of(self, rows: Rows) -> Floats:
+        """Those rows as the models take them: numbers, then codes."""
+        if not len(rows.slots):
+            return rows.dense
+        codes = rows.slots.reshape(len(rows), -1)
+        return np.hstack([rows.dense, np.where(codes, codes, np.nan)])
 
     def codes(self, chosen: Any) -> Slots:
         keys = self.block.keys

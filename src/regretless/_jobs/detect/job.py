@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from regretless._engine.detect.incidents import HEAD
-from regretless._engine.detect.loop import ACCEPT, REFIT, Monitor, Shift, watch
+from regretless._engine.detect.loop import ACCEPT, REFIT, Monitor, Shift, foresee, watch
 from regretless._engine.detect.series import Series
 from regretless._features.columns import NO_COLUMNS, Columns
 from regretless._features.encoder import Encoder
@@ -85,9 +85,13 @@ class Detection(EstimatorJob):
         for key, chosen in groups(intake):
             if key not in self.monitors:
                 self.monitors[key] = self.settings.monitor(self.columns)
-            shift = self.shift(intake, chosen, self.monitors[key])
+            shift = self.shift(intake, chosen, monitor := self.monitors[key])
+            # A series' rows are made from those before them, so they cannot be scored in advance.
+            table = None if self.settings.has_channels else intake.table_of(shift.rows)
             while shift.done < len(shift.rows):
-                found._news += self.attend(key, shift, watch(self.monitors[key], shift))
+                if table is not None:
+                    foresee(monitor, shift, table)
+                found._news += self.attend(key, shift, watch(monitor, shift))
             found.score[chosen], found.p_value[chosen] = shift.scores, shift.p_values
             found.alarm[chosen] = shift.alarms
         if self.settings.takes_scores and size:
@@ -111,6 +115,7 @@ class Detection(EstimatorJob):
             monitor.memory.replace(monitor.memory.aside[: monitor.memory.set_aside])
         if outcome in (ACCEPT, REFIT):
             self.refit(monitor, is_routine=outcome == REFIT)
+            shift.foreseen = 0
         return news
 
     def refit(self, monitor: Monitor, soon: bool = False, is_routine: bool = False) -> None:

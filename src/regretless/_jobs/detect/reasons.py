@@ -36,7 +36,7 @@ class Blamed:
         self._columns, self._names = columns, names
         self._numbers = len(normality.coordinates.centre)
         self._width = self._numbers + len(columns.text)
-        self._normality = normality.copy()
+        self._normality = normality.frozen()
 
     @cached_property
     def _blame(self) -> tuple[Integers, Floats]:
