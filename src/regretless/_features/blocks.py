@@ -9,7 +9,7 @@ from regretless._features.columns import Block, Columns
 from regretless._features.dicts import are_dicts, dict_block
 from regretless._features.recipe import Recipe
 from regretless._ground.errors import InputError
-from regretless._ground.struct import Floats, Mask
+from regretless._ground.struct import Mask
 
 _NO_OPTIONS = None, Recipe()
 
@@ -59,18 +59,8 @@ def unchecked_block(
         if columns is not None:
             require_width(data.shape[1], columns)
         names = columns.names if columns and columns.names else positions(data.shape[1])
-        if data.dtype.kind in "biuf":
-            data = dict(zip(names, _by_columns(data), strict=True))
-        else:
-            data = {name: tables.from_objects(data[:, j], name) for j, name in enumerate(names)}
+        data = tables.from_array(data, names)
     return tables.unchecked_table(tables.to_frame(data), columns, learning, recipe)
-
-
-def _by_columns(array: Any) -> Floats:
-    columns = np.empty(array.shape[::-1])
-    for top in range(0, len(array), 2048):  # a cacheful at a time
-        columns[:, top : top + 2048] = array[top : top + 2048].T
-    return columns
 
 
 def _all_numbers(frame: Any, columns: Columns | None) -> Block | None:

@@ -25,7 +25,8 @@ from regretless._features.recipe import Recipe
 from regretless._features.values import as_number, as_text, is_gap
 from regretless._ground.errors import InputError, RowError, quoted
 from regretless._ground.layout import Strided
-from regretless._ground.threads import mapped
+
+_WORTH_FILLING = 1 << 15  # rows
 
 
 def to_frame(table: Any) -> pl.DataFrame:
@@ -52,6 +53,15 @@ def from_pandas(column: Any, name: str) -> pl.Series:
         return from_objects(column.to_numpy(), name)
     texts = pl.Series(name, [*map(as_text, distinct), None], pl.String)
     return texts.gather(np.where(codes < 0, len(distinct), codes))
+
+
+def from_array(array: NDArray[Any], names: Sequence[str]) -> pl.DataFrame:
+    if array.dtype.kind not in "biuf":
+        return pl.DataFrame([from_objects(array[:, j], name) for j, name in enumerate(names)])
+    columns = np.empty(array.shape[::-1])
+    for top in range(0, len(array), 2048):  # a cacheful at a time
+        columns[:, top : top + 2048] = array[top : top + 2048].T
+    return pl.DataFrame(list(map(pl.Series, names, columns)))
 
 
 def from_dicts(rows: Sequence[Mapping[Any, Any]], required: Sequence[str]) -> "DictFrame":
@@ -202,10 +212,10 @@ def as_text_column(column: pl.Series) -> pl.Series:
     if column.dtype == pl.String:
         return column
     if column.dtype.is_float():  # codes with gaps, as pandas holds them: 7.0 is the code 7
-        column = column.fill_nan(None)
-        if ((whole := column.cast(pl.Int32, strict=False)).eq_missing(column)).all():
+        whole = column.cast(pl.Int32, strict=False)
+        if np.array_equal(whole.to_numpy(), column.to_numpy(), equal_nan=True):
             return whole.cast(pl.String)  # which is several times faster
-        return column.cast(pl.String).str.replace(r"^-(0)\.0$|\.0$", "$1")
+        return column.fill_nan(None).cast(pl.String).str.replace(r"^-(0)\.0$|\.0$", "$1")
     try:
         return column.cast(pl.String)
     except pl.exceptions.PolarsError:
@@ -214,5 +224,6 @@ def as_text_column(column: pl.Series) -> pl.Series:
 
 
 def _stack(numbers: list[pl.Series], rows: int) -> Strided:
-    each = mapped if rows > 1 << 19 else map  # a column with gaps is copied
-    return Strided.of_columns(list(each(pl.Series.to_numpy, iter(numbers))), rows)
+    if rows > _WORTH_FILLING:  # ``to_numpy`` would turn nulls into NaN several times more slowly
+        numbers = [own.fill_null(np.nan) if own.has_nulls() else own for own in numbers]
+    return Strided.of_columns([column.to_numpy() for column in numbers], rows)

@@ -66,7 +66,7 @@ class Shift(Struct):
 
 
 def foresee(monitor: Monitor, shift: Shift, table: Floats) -> None:
-    """Score a table's rows up to the next refit on two cores. Until then, no row affects another."""
+    """Score a table's rows up to the next refit on two cores. Until then, none affects another."""
     normality, first = monitor.normality, shift.done
     count = min(len(table) - first, monitor.memory.fit_at - monitor.memory.offered)
     if first < shift.foreseen or count < _WORTH_FORESEEING:

@@ -9,7 +9,7 @@ from regretless._engine.supervised.merge.pool import merge_pools
 from regretless._engine.supervised.merge.scaler import change_of_standard
 from regretless._engine.supervised.merge.shard import Shard, add_up, average, inside
 from regretless._engine.supervised.merge.translation import NOWHERE
-from regretless._engine.supervised.pool.corrections import GUESSES
+from regretless._engine.supervised.pool.corrections import GUESSES, Corrections
 from regretless._engine.supervised.pool.keyed import Keyed
 from regretless._ground.struct import Floats, Singles
 
@@ -23,39 +23,32 @@ def merge_keyed(into: Keyed, shards: Sequence[Shard[Keyed]], evidence: Evidence)
     add_up(into, shards, "standings")
     add_up(into.mixer, inside(shards, "mixer"), "rows")
     average(into.mixer, inside(shards, "mixer"), "weights", "recent_loss", "recent_pace")
-    slopes = slice(len(into.corrections.gains))
-    into.corrections.centres[:] = into.scaler.mean[slopes]
-    into.corrections.gains[:] = into.scaler.gain[slopes]
-    sureness = np.zeros((*into.corrections.weights.shape[:2], 1, GUESSES))
-    weights, explained = _by_guess(into.corrections.weights), _by_guess(into.corrections.explained)
+    merged = into.corrections
+    slopes, (weights, explained) = slice(len(merged.gains)), merged.by_guess()
+    merged.centres[:], merged.gains[:] = into.scaler.mean[slopes], into.scaler.gain[slopes]
+    sureness = np.zeros((*weights.shape[:2], 1, GUESSES))
     for shard in shards:
         change, drift = _change(into, shard), _drift(into, shard, evidence)
         owned = np.flatnonzero(shard.translation.groups != NOWHERE)
         for keys in np.array_split(owned, len(owned) // _KEYS_AT_ONCE + 1):
-            own, known = _restated(into, shard.part, keys, change, drift)
+            own, known = _restated(merged, shard.part.corrections, keys, change, drift)
             places = shard.translation.groups[keys]
-            sure = (
-                known[:, :, :1] / np.maximum(into.corrections._priors[0] - known[:, :, :1], 1e-9)
-                + 1e-12
-            )
+            sure = known[:, :, :1] / np.maximum(merged._priors[0] - known[:, :, :1], 1e-9) + 1e-12
             sureness[places] += sure
             share = sure / sureness[places]
             weights[places] += share * (own - weights[places])
             explained[places] += share * (known - explained[places])
 
 
-def _by_guess(state: Singles) -> Singles:
-    return state.reshape(*state.shape[:2], state.shape[2] // GUESSES, GUESSES)
-
-
 def _change(into: Keyed, shard: Shard[Keyed]) -> Floats:
     """The matrix from a key's old weights to its new ones, which predict the same."""
     old, translation = shard.part, shard.translation
     ratios, offsets = change_of_standard(into.scaler, old.scaler, translation)
-    change = np.zeros((into.corrections._features, old.corrections._features))
-    change[0] = [1, *(offsets[: old.corrections._features - 1])]
-    for j, column in enumerate(translation.columns[: old.corrections._features - 1]):
-        if 1 + column < into.corrections._features:
+    size, old_size = into.corrections._features, old.corrections._features
+    change = np.zeros((size, old_size))
+    change[0] = [1, *offsets[: old_size - 1]]
+    for j, column in enumerate(translation.columns[: old_size - 1]):
+        if 1 + column < size:
             change[1 + column, 1 + j] = ratios[j]
     return change @ _to_present(old) * old.shared.target.unit / into.shared.target.unit
 
@@ -84,20 +77,20 @@ def _drift(into: Keyed, shard: Shard[Keyed], evidence: Evidence) -> Floats:
 
 
 def _restated(
-    into: Keyed, old: Keyed, keys: np.ndarray, change: Floats, drift: Floats
+    into: Corrections, old: Corrections, keys: np.ndarray, change: Floats, drift: Floats
 ) -> tuple[Floats, Singles]:
     """Some keys' weights and explained covariances.
 
     A key had been correcting its own shard's shared model. It takes over the difference from the
     merged one as far as its rows outweigh the prior.
     """
-    rows, columns = np.tril_indices(size := old.corrections._features)
-    explained = _by_guess(old.corrections.explained)[keys]
+    rows, columns = np.tril_indices(size := old._features)
+    weights, explained = (own[keys] for own in old.by_guess())
     known = np.zeros((len(keys), len(drift), size, size, GUESSES), np.float32)
     known[:, :, rows, columns] = known[:, :, columns, rows] = explained
     sources = np.abs(change).argmax(axis=1)
     sources[0], seen = 0, change.any(axis=1)
     known = known[:, :, sources][:, :, :, sources] * np.outer(seen, seen)[:, :, None]
-    weights = np.einsum("ab,nkbg->nkag", change, _by_guess(old.corrections.weights)[keys])
-    weights += np.einsum("nkabg,kbg->nkag", known, drift[:, :, None] / into.corrections._priors)
-    return weights, known[(slice(None), slice(None), *np.tril_indices(into.corrections._features))]
+    moved = np.einsum("ab,nkbg->nkag", change, weights)
+    moved += np.einsum("nkabg,kbg->nkag", known, drift[:, :, None] / into._priors[: len(change)])
+    return moved, known[(slice(None), slice(None), *np.tril_indices(into._features))]

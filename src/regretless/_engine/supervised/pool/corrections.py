@@ -36,11 +36,13 @@ class Corrections(Struct):
     def __init__(self, shape: Shape) -> None:
         self._features = size = 1 + min(shape.dense, MOST_SLOPES)
         self.weights = np.zeros((shape.groups, shape.outputs, size * GUESSES), np.float32)
-        triangle = size * (size + 1) // 2 * GUESSES
+        even = size + size % 2  # a spare feature is always 0
+        triangle = even * (even + 1) // 2 * GUESSES
         self.explained = np.zeros((shape.groups, shape.outputs, triangle), np.float32)
         self.centres, self.gains = zeros(2, size - 1)
-        self._priors = np.array([_INTERCEPT_PRIORS] + [_SLOPE_PRIORS] * (size - 1), np.float32)
-        self._values, self._pulls = np.ones(size + GUESSES, np.float32), np.zeros_like(self._priors)
+        self._priors = np.array([_INTERCEPT_PRIORS] + [_SLOPE_PRIORS] * (even - 1), np.float32)
+        self._values = np.zeros(size + GUESSES, np.float32)
+        self._pulls = np.zeros_like(self._priors)
 
     def read(self, scaler: Scaler) -> None:
         """Take the row that the scaler has read."""
@@ -67,17 +69,8 @@ class Corrections(Struct):
         self, group: int, k: int, slopes: lanes.Lanes, precisions: lanes.Lanes, share: float
     ) -> None:
         """Once a row hardly changes a key's covariance, it does so only as ``share`` of them."""
-        values, pulls, explained, place = self._values, self._pulls, self.explained, 0
-        for a in range(self._features):
-            pull = lanes.load(self._priors, (a, 0)) * values[a]
-            for b in range(a):
-                known = lanes.load(explained, (group, k, place + b * GUESSES))
-                pull -= known * values[b]
-                lanes.store(pulls, (b, 0), lanes.load(pulls, (b, 0)) - known * values[a])
-            place += (a + 1) * GUESSES
-            pull -= lanes.load(explained, (group, k, place - GUESSES)) * values[a]
-            lanes.store(pulls, (a, 0), pull)
-        variance = lanes.zeros_like(pulls)
+        values, pulls, variance = self._values, self._pulls, lanes.zeros_like(self._pulls)
+        self.find_pulls(group, k)
         for a in range(self._features):
             variance += lanes.load(pulls, (a, 0)) * values[a]
         step = slopes / (1 + precisions * variance)
@@ -93,14 +86,40 @@ class Corrections(Struct):
                 group, k, rows * precisions / (1 + rows * precisions * variance), 1 - 4e-6 * rows
             )
 
+    def find_pulls(self, group: int, k: int) -> None:
+        """Two rows of the triangle at a time, since the loops are short and so cost most."""
+        values, pulls, explained = self._values, self._pulls, self.explained
+        for a in range(0, self._features, 2):
+            upper, lower = _place(a, 0), _place(a + 1, 0)
+            first = lanes.load(self._priors, (a, 0)) * values[a]
+            second = lanes.load(self._priors, (a + 1, 0)) * values[a + 1]
+            for b in range(a):
+                above = lanes.load(explained, (group, k, upper + b * GUESSES))
+                below = lanes.load(explained, (group, k, lower + b * GUESSES))
+                first, second = first - above * values[b], second - below * values[b]
+                both = above * values[a] + below * values[a + 1]
+                lanes.store(pulls, (b, 0), lanes.load(pulls, (b, 0)) - both)
+            between = lanes.load(explained, (group, k, lower + a * GUESSES))
+            first -= lanes.load(explained, (group, k, upper + a * GUESSES)) * values[a]
+            second -= lanes.load(explained, (group, k, lower + (a + 1) * GUESSES)) * values[a + 1]
+            lanes.store(pulls, (a, 0), first - between * values[a + 1])
+            lanes.store(pulls, (a + 1, 0), second - between * values[a])
+
     def explain(self, group: int, k: int, strength: lanes.Lanes, keep: float) -> None:
-        pulls, explained, place = self._pulls, self.explained, 0
-        for a in range(self._features):
-            pull = lanes.load(pulls, (a, 0)) * strength
+        pulls = self._pulls
+        for a in range(0, self._features, 2):
+            first = lanes.load(pulls, (a, 0)) * strength
+            second = lanes.load(pulls, (a + 1, 0)) * strength
+            upper, lower = _place(a, 0), _place(a + 1, 0)
             for b in range(a + 1):
-                known = lanes.load(explained, (group, k, place)) + pull * lanes.load(pulls, (b, 0))
-                lanes.store(explained, (group, k, place), known * keep)
-                place += GUESSES
+                pull = lanes.load(pulls, (b, 0))
+                self.add(group, k, upper + b * GUESSES, first * pull, keep)
+                self.add(group, k, lower + b * GUESSES, second * pull, keep)
+            self.add(group, k, _place(a + 1, a + 1), second * lanes.load(pulls, (a + 1, 0)), keep)
+
+    def add(self, group: int, k: int, place: int, change: lanes.Lanes, keep: float) -> None:
+        at = (group, k, place)
+        lanes.store(self.explained, at, (lanes.load(self.explained, at) + change) * keep)
 
     @rare
     def follow(self, scaler: Scaler) -> None:
@@ -156,6 +175,12 @@ class Corrections(Struct):
         )
         values = (deviations + scaler.mean[own] - self.centres) * self.gains
         return np.column_stack([np.ones(len(dense)), values])
+
+    def by_guess(self) -> tuple[Singles, Singles]:
+        """Views of the weights and of the triangles, with the guesses on an axis of their own."""
+        size, shape = self._features, (*self.weights.shape[:2], -1, GUESSES)
+        triangles = self.explained.reshape(shape)[:, :, : size * (size + 1) // 2]
+        return self.weights.reshape(shape), triangles
 
     def regroup(self, outputs: Regrouping) -> None:
         self.weights = outputs.apply(self.weights, 1)

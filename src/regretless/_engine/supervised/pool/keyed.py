@@ -28,8 +28,8 @@ class Keyed(Learner):
     """Each key corrects the shared score by Bayesian regression on the standardised columns.
 
     A key with few rows so stays near the shared model, and an unseen one is the shared model. Four
-    priors run side by side. The live mix holds each of them on the steady shared score, the live
-    shared score itself, and the first three on that.
+    priors run side by side. The live mix holds each of them on the steady shared score, the
+    first three on the live shared score, and that score itself.
     """
 
     notes = MEMBERS + MIXED
@@ -39,6 +39,7 @@ class Keyed(Learner):
     standings: Floats
     _loss: Loss
     _lessons: Floats  # (2, guesses): slopes and stiffnesses
+    _on_live: Floats  # 1 for a guess that is also tried on the live score
     _scores: Floats
     _predictions: Floats
 
@@ -47,7 +48,7 @@ class Keyed(Learner):
         self._loss, self._slots = loss, shape.sparse
         self.corrections, self._lessons = Corrections(shape), np.zeros((2, GUESSES))
         self._scores, self._predictions = zeros(2, (shape.outputs, MIXED))
-        self.standings = np.zeros(GUESSES)
+        self.standings, self._on_live = np.zeros(GUESSES), np.array([1.0, 1.0, 1.0, 0.0])
 
     def _learnt(self) -> list[tuple[str, Any]]:
         """The scaler is the shared pool's, which saves it."""
@@ -63,9 +64,8 @@ class Keyed(Learner):
             shifts = self.corrections.score(batch.rows.groups[i], k)
             own = scale.unit * lanes.like(shifts, members)
             lanes.store(members, (k, 0), scale.all_plausible(batch.steady_scores[k, i] + own))
-            members[k, GUESSES] = live = batch.scores[k, i]
-            for guess in range(GUESSES - 1):
-                members[k, GUESSES + 1 + guess] = scale.plausible(live + lanes.pick(own, guess))
+            on_live = batch.scores[k, i] + lanes.load(self._on_live, (0,)) * own
+            lanes.store(members, (k, GUESSES), scale.all_plausible(on_live))
             batch.steady_scores[k, i] = members[k, best]
         for first in range(0, MIXED, 4):
             loss.respond_four(members, first, self._predictions)

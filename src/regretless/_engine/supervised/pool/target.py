@@ -48,8 +48,8 @@ class TargetScale(Struct):
     def observe(self, target: float, weight: float) -> float:
         """Take in a target that stands for ``weight`` rows, and return it clipped."""
         self._cell[0, 0], self._restarted, self._clipped = target, False, False
-        self.scaler.read(self._cell, 0)
-        return self.absorb(target, weight) if weight > 0 or self.scaler._unusual else target
+        is_usual = abs(self.scaler.deviation(0, target)) <= self.scaler.reach[0]
+        return target if is_usual and weight <= 0 else self.absorb(target, weight)
 
     @rare
     def absorb(self, target: float, weight: float) -> float:
