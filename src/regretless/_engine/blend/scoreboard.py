@@ -3,13 +3,14 @@
 import numpy as np
 
 from regretless._engine.blend.panel import Panel
+from regretless._ground import lanes
 from regretless._ground.algebra import dot
-from regretless._ground.jit import rare, sums_in_any_order
+from regretless._ground.jit import rare
 from regretless._ground.struct import Floats, Struct
 from regretless.losses import Loss
 
 _BLOCK = 64  # rows of residuals that are multiplied out at once
-_MOST_FOR_PRODUCTS = 512  # experts
+_MOST_FOR_PRODUCTS = 256  # experts
 
 
 class Scoreboard(Struct):
@@ -61,14 +62,21 @@ class Scoreboard(Struct):
                 self.multiply_out()
 
     @rare
-    @sums_in_any_order
     def multiply_out(self) -> None:
-        for j in range(len(self.products)):
-            for k in range(j, len(self.products)):
-                total = 0.0
-                for n in range(_BLOCK):
-                    total += self.residuals[j, n] * self.residuals[k, n]
-                self.products[j, k] += total
+        """Four products at a time, which share the loads of one expert's residuals."""
+        residuals, last = self.residuals, len(self.products) - 1
+        for j in range(last + 1):
+            for k in range(j, last + 1, 4):
+                a = b = c = d = lanes.zeros_like(residuals)
+                for n in range(0, _BLOCK, lanes.WIDTH):
+                    own = lanes.load(residuals, (j, n))
+                    a += own * lanes.load(residuals, (k, n))
+                    b += own * lanes.load(residuals, (min(k + 1, last), n))
+                    c += own * lanes.load(residuals, (min(k + 2, last), n))
+                    d += own * lanes.load(residuals, (min(k + 3, last), n))
+                totals = lanes.total(a), lanes.total(b), lanes.total(c), lanes.total(d)
+                for other in range(k, min(k + 4, last + 1)):
+                    self.products[j, other] += totals[other - k]
 
     def gram(self) -> Floats | None:
         """``u @ gram @ u`` is the summed squared error of the mixture ``u``."""

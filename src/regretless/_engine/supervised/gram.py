@@ -8,12 +8,15 @@ from regretless._ground.jit import rare
 from regretless._ground.struct import Floats, Integers
 from regretless._rows import Rows
 
+_AT_ONCE = 8  # rows; one at a time, fetching the matrix would take longer than the arithmetic
+
 
 class Gram(Slotted):
     """Per output, the lower triangle of ``sum(weight * x x')`` and ``sum(pull * x)``.
 
     The caller writes a row's head into ``_row``, then calls ``seat`` and ``add``. A row names
-    each slot once, and costs the square of its nonzeros, however many slots there are.
+    each slot once, and costs the square of its nonzeros, however many slots there are. Heads are
+    held back in small groups, so call ``catch_up`` before reading the matrix.
     """
 
     feature_axes = {"matrix": (1, 2), "moment": (1,)}  # noqa: RUF012
@@ -22,6 +25,9 @@ class Gram(Slotted):
     _row: Floats
     _places: Integers
     _values: Floats
+    _heads: Floats
+    _weights: Floats
+    _held: Integers
     _seats: int
     _count: int
 
@@ -32,6 +38,8 @@ class Gram(Slotted):
         self.moment = np.zeros((outputs, size))
         self._row = np.zeros(head + overhang)
         self._row[0] = 1
+        self._heads = np.zeros((outputs, _AT_ONCE, head + overhang))
+        self._weights, self._held = np.zeros((outputs, _AT_ONCE)), np.zeros(outputs, np.int64)
         self._places, self._values = np.zeros(slots + 1, np.int64), np.zeros(slots + 1)
 
     def seat(self, rows: Rows, i: int) -> bool:
@@ -55,27 +63,42 @@ class Gram(Slotted):
     @rare
     def add(self, k: int, weight: float, pull: float) -> None:
         matrix, moment, row, head = self.matrix, self.moment, self._row, self._head
-        places, values = self._places, self._values
-        blocked = head - head % lanes.WIDTH
-        for a in range(0, blocked, lanes.WIDTH):  # four rows at once, to spare loops and loads
-            own = lanes.load(row, (a,))
-            lanes.store(moment, (k, a), lanes.load(moment, (k, a)) + pull * own)
-            for j in range(0, a + 1, lanes.WIDTH):
-                scaled = weight * lanes.load(row, (j,))
-                for lane in range(lanes.WIDTH):
-                    at = (k, a + lane, j)
-                    lanes.store(matrix, at, lanes.load(matrix, at) + scaled * lanes.pick(own, lane))
-        for entry in range(blocked, head + self._count):
-            e = entry - head
-            place, value = (entry, row[entry]) if e < 0 else (places[e], values[e])
-            moment[k, place] += pull * value
-            factor = weight * value
+        places, values, held = self._places, self._values, self._held[k]
+        for j in range(0, head, lanes.WIDTH):
+            lanes.store(self._heads, (k, held, j), lanes.load(row, (j,)))
+        for j in range(head):
+            moment[k, j] += pull * row[j]
+        self._weights[k, held], self._held[k] = weight, (held + 1) % _AT_ONCE
+        if held + 1 == _AT_ONCE:
+            self.add_heads(k, 0, _AT_ONCE)
+        for e in range(self._count):
+            place, factor = places[e], weight * values[e]
+            moment[k, place] += pull * values[e]
             for j in range(0, head, lanes.WIDTH):
                 at = (k, place, j)
                 lanes.store(matrix, at, lanes.load(matrix, at) + lanes.load(row, (j,)) * factor)
             for other in range(e + 1):
                 high, low = max(place, places[other]), min(place, places[other])
                 matrix[k, high, low] += factor * values[other]
+
+    @rare
+    def catch_up(self) -> None:
+        """Add the heads that are held. They go in one after another, so no bit depends on when."""
+        for k in range(len(self._held)):
+            for first in range(self._held[k]):
+                self.add_heads(k, first, 1)
+            self._held[k] = 0
+
+    def add_heads(self, k: int, first: int, count: int) -> None:
+        """With a constant ``count``, the compiler keeps each row's factor in a register."""
+        matrix, heads, weights = self.matrix, self._heads, self._weights
+        for a in range(self._head):
+            for j in range(0, a + 1, lanes.WIDTH):
+                sums = lanes.load(matrix, (k, a, j))
+                for n in range(count):
+                    factor = weights[k, first + n] * heads[k, first + n, a]
+                    sums += lanes.load(heads, (k, first + n, j)) * factor
+                lanes.store(matrix, (k, a, j), sums)
 
     def include(self, k: int, matrix: Floats, moment: Floats) -> None:
         """Add other rows' sums, over the first features."""

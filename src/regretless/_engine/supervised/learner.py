@@ -59,6 +59,9 @@ class Learner(Struct, ABC):
     def note(self, batch: Batch, i: int) -> None:
         """Put in ``batch.issued`` what ``update`` must know of how the row was just scored."""
 
+    def finish(self) -> None:
+        """After a batch: leave nothing that was learnt in scratch space."""
+
     def group_shares(self, rows: Rows) -> Floats | None:
         """What each row's key adds to its steady scores: (rows, 1 + first columns, outputs)."""
         return None

@@ -51,6 +51,7 @@ def play(learner: Learner, batch: Batch) -> int:
             learner.note(batch, i)
         elif not math.isnan(batch.targets[i]) and not learner.update(batch, i, turn == last):
             return turn
+    learner.finish()
     return len(order)
 
 
@@ -63,3 +64,4 @@ def record(ledger: Ledger, evidence: Evidence, batch: Batch) -> None:
         if batch.step(turn) != LEARN and not math.isnan(batch.targets[i]):
             evidence.record(batch, i, order[min(turn + _LOOKAHEAD, last)], ledger.rows)
             ledger.record(batch, i)
+    evidence.gram.catch_up()

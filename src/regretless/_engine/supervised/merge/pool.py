@@ -9,8 +9,10 @@ from regretless._engine.supervised.merge.scaler import change_of_units, merge_sc
 from regretless._engine.supervised.merge.shard import Shard, add_up, average, inside
 from regretless._engine.supervised.merge.translation import NOWHERE, as_matrix
 from regretless._engine.supervised.pool import Pool
+from regretless._engine.supervised.pool.newton import Newton
 from regretless._engine.supervised.pool.trackers import LEVEL
 from regretless._ground.jit import kernel
+from regretless._ground.struct import Integers
 
 
 def merge_pools(into: Pool, shards: Sequence[Shard[Pool]]) -> None:
@@ -53,12 +55,20 @@ def _add_newton(into: Pool, shard: Shard[Pool]) -> None:
     new.overflowed |= old.overflowed or seats > new.gram._seats
     new.seated = max(new.seated, min(seats, new.gram._seats))
     terms = translation.terms(*change_of_units(into.scaler, shard.part.scaler, translation), True)
-    change = as_matrix(terms, new.size(), old.size())
+    columns = len(into.scaler.gain), len(shard.part.scaler.gain)
+    new_places, old_places = map(_seats_of, (new, old), terms, columns)
+    change = as_matrix((new_places, old_places, terms[2]), new.size(), old.size())
     lift = shard.part.target.base - into.target.base
     for k in range(len(old.weights)):
         matrix = shard.share * old.gram.symmetric(k)[: old.size(), : old.size()]
         moment = shard.share * old.gram.moment[k, : old.size()] + lift * matrix[0]
         new.gram.include(k, change @ matrix @ change.T, change @ moment)
+
+
+def _seats_of(newton: Newton, features: Integers, columns: int) -> Integers:
+    """Where features are in Newton's matrix. A column that it lacks lands beyond the end."""
+    own_columns = np.where(features < newton._head, features, newton.size())
+    return np.where(features > columns, features - 1 - columns + newton._head, own_columns)
 
 
 @kernel

@@ -124,6 +124,9 @@ class Keyed(Learner):
             sample_weight(self.rows, 0, 4),
         )
 
+    def finish(self) -> None:
+        self.shared.finish()
+
     def group_shares(self, rows: Rows) -> Floats:
         own = self.corrections
         features = own.features_of(self.scaler, rows.dense) * (rows.groups >= 0)[:, None]

@@ -14,7 +14,7 @@ from regretless._ground.jit import rare
 from regretless._ground.struct import Floats
 from regretless._rows import Rows, Shape
 
-#: It takes this many dense columns, and the first so many slots.
+#: It takes the first so many dense columns, and as many slots.
 NARROW = 256
 _MOST_SWEEPS = 50
 
@@ -43,9 +43,8 @@ class Newton(Slotted):
     _clipped: bool
 
     def __init__(self, shape: Shape) -> None:
-        self.overflowed = shape.dense > NARROW
-        dense, slots = (0, 0) if self.overflowed else (shape.dense, shape.seats(NARROW))
-        self._head = 1 + dense
+        self.overflowed, slots = shape.dense > NARROW, shape.seats(NARROW)
+        self._head = 1 + min(shape.dense, NARROW)
         self.gram = Gram(self._head, slots, shape.outputs)
         size = self._head + slots
         self.weights, self._precision = np.zeros((shape.outputs, size)), np.zeros(size)
@@ -157,6 +156,7 @@ class Newton(Slotted):
     def forget(self, first: int, last: int) -> None:
         """Drop all that was learnt of some features."""
         matrix, size = self.gram.matrix, self.weights.shape[1]
+        self.gram.catch_up()
         for k in range(matrix.shape[0]):
             for a in range(first, min(last, size)):
                 self.weights[k, a], self.gram.moment[k, a] = 0.0, 0.0
@@ -169,7 +169,8 @@ class Newton(Slotted):
         self.gram.moment = outputs.apply(self.gram.moment, 0)
 
     def inherit(self, old: "Newton") -> None:
-        if self.overflowed or self.gram._seats < old.gram._seats:  # a matrix has grown too wide
+        old.overflowed |= self.overflowed
+        if self.gram._seats < old.gram._seats:  # a matrix has grown too wide
             old.overflowed, old.gram, old._head = True, Gram(1, 0, 1), 1
             old.weights = np.zeros((1, 1))
         super().inherit(old)

@@ -32,6 +32,7 @@ from regretless.losses import Loss
 _PRIOR_VARIANCE = 2.0  # of a standardised weight, in typical scores squared
 #: With more classes, a row teaches Newton a sample of them, drawn in proportion to their slopes.
 _LIKELY_CLASSES = 16
+_ROWS_A_COLUMN = 32  # that Newton needs to show what it can do
 _WOBBLY = 1024  # Newton's first rows, whose errors say nothing of the stream
 
 
@@ -156,11 +157,7 @@ class Pool(Learner):
         # A clipped value is a lie about the row, and least squares would never forget it.
         if share > 0 and not spoiled:
             self.teach_newton(target, share * heft, weight * share)
-        if (
-            newton.is_due(6 if is_outdone else 1 + newton.overflowed)
-            or heft > 100
-            or (is_last and batch.ends_fit)
-        ):
+        if newton.is_due(6 if is_outdone else 1) or heft > 100 or (is_last and batch.ends_fit):
             self.refit()
         if self.target.spread > 0 and not self._is_resting:
             self.teach_others(rows, target, heft, not clipped)
@@ -169,7 +166,8 @@ class Pool(Learner):
     def is_newton_outdone(self) -> bool:
         """Whether the features that Newton lacks matter so much that it is of no use for now."""
         is_idle = self.steady() != NEWTON and self.mixer.weights[NEWTON] < 0.01
-        return self.newton.overflowed and is_idle and self.newton.rows > NARROW
+        has_had_a_chance = self.newton.rows > NARROW + _ROWS_A_COLUMN * (self.newton._head - 1)
+        return self.newton.overflowed and is_idle and has_had_a_chance
 
     def newton_pull(self, target: float, heft: float) -> float:
         """Fill in Newton's weighted slopes, and return the sum of their squares."""
@@ -282,6 +280,7 @@ class Pool(Learner):
             1.0 if loss.is_squared_error else ((newton.solved_at + 8) / (newton.rows + 8)) ** 0.25
         )
         mean_weight = self.mean_weight
+        newton.gram.catch_up()
         newton.set_prior(self.scaler, self.ladder, ridge * mean_weight, self._l2 * mean_weight)
         if self._l1 > 0:
             newton.solve_lasso(self.scaler, self._l1 * mean_weight)
@@ -308,6 +307,9 @@ class Pool(Learner):
         for k in range(outputs if is_tame else 0):
             steady = self._scores[k, self.steady()] - scale.base
             self.trackers.update(k, steady, slopes, stiffnesses, self.stiffness, self.waiting)
+
+    def finish(self) -> None:
+        self.newton.gram.catch_up()
 
     def reserve(self, longest_tail: int) -> None:
         entries = self.ladder._head + longest_tail
