@@ -258,3 +258,14 @@ def test_dicts_with_gaps_and_keys_are_blended_as_a_batch_is(by, monkeypatch):
     monkeypatch.delattr(rl.Blender, "learn")  # familiar rounds must not need the path for batches
     singly = [blender.learn_one(row, target) for row, target in zip(rows[2:], y[2:], strict=True)]
     np.testing.assert_array_equal(singly, expected[2:])
+
+
+def test_a_page_has_the_best_mixture_of_more_experts_than_running_sums_cover():
+    random = np.random.default_rng(0)
+    y = random.normal(size=400)
+    X = y[:, None] + random.normal(size=(400, 257))
+    page = rl.learn_with_report(blender := rl.Blender(), X, y)
+    assert blender.report().regret is None
+    assert float(page.figures["regret a row"]) == pytest.approx(
+        blender.hindsight(X, y).regret, 1e-3
+    )

@@ -10,6 +10,7 @@ from streams import classification, fingerprint, regression, shop
 
 import regretless as rl
 from regretless._features.hashing import GAP_SPELLINGS, column_key, keys_of, value_key
+from regretless._features.vocabulary import Vocabulary
 
 
 def read_only(X):
@@ -257,3 +258,19 @@ def test_a_near_match_is_not_a_new_class(label):
 def test_targets_that_are_not_classes_are_refused(y, message):
     with pytest.raises(rl.InputError, match=message):
         rl.Classifier().learn(np.ones((len(y), 1)), y)
+
+
+def test_keys_that_start_at_one_place_of_the_vocabulary_each_keep_their_slot():
+    keys = (np.arange(1, 301) << 40) | (np.arange(300) % 3 << 1) | 1
+    vocabulary = Vocabulary(1 << 10)
+    assert vocabulary.find(keys[:200], adds=True).tolist() == list(range(200))
+    assert vocabulary.find(keys).tolist() == [*range(200), *[-1] * 100]
+
+
+def test_padding_is_trimmed_from_a_column_as_from_a_value():
+    texts = [
+        f"{a}{'x' * size}{b}" for a in ("", " ", "\t\n") for b in ("", " ") for size in range(15)
+    ]
+    column = pl.concat([pl.Series(texts[:40]), pl.Series(texts[40:])], rechunk=False)
+    expected = [value_key(text, column_key("town")) for text in texts]
+    assert keys_of([column], ["town"], len(texts))[0].tolist() == expected

@@ -1,6 +1,7 @@
 """Tables large enough for the compiled copies and checks, however they lie in memory."""
 
 import numpy as np
+import polars as pl
 import pytest
 
 import regretless as rl
@@ -62,3 +63,12 @@ def test_numbers_with_gaps_get_the_scores_that_the_encoder_would_give(classes):
     scores = model.decision_function(X)
     best = scores if classes == 2 else scores.max(axis=1)
     np.testing.assert_allclose(best, model.explain(X).to_numpy().sum(axis=1), atol=1e-9)
+
+
+@pytest.mark.parametrize("kind", [pl.Float64, pl.Int64, pl.Int8])
+def test_a_long_polars_column_with_gaps_is_read_as_its_array_is(kind):
+    X = np.random.default_rng(0).integers(100, size=(40_000, 2)).astype(float)
+    y = X.sum(axis=1)
+    X[::7, 1] = np.nan
+    table = pl.DataFrame(X).fill_nan(None).cast(kind)
+    np.testing.assert_array_equal(rl.Regressor().learn(table, y), rl.Regressor().learn(X, y))

@@ -157,3 +157,12 @@ def test_forks_of_a_model_with_fewer_rows_than_forks_share_its_bins():
     forks = rl.fork(rl.Regressor(bins=4).partial_fit(X[:2], y[:2]), 3)
     taught = [fork.partial_fit(X[2 + k :: 3], y[2 + k :: 3]) for k, fork in enumerate(forks)]
     assert rl.merge(taught).report().rows == 602
+
+
+def test_models_with_more_columns_than_newton_takes_keep_their_categories_apart():
+    random = np.random.default_rng(0)
+    numbers, towns = random.normal(size=(3000, 258)), random.choice(["a", "b", "c"], 3000)
+    X = pl.DataFrame(numbers).with_columns(town=pl.Series(towns))
+    y = numbers[:, :256] @ random.normal(size=256) + 5 * (towns == "b")
+    merged = rl.merge(rl.Regressor().partial_fit(X[half::2], y[half::2]) for half in range(2))
+    assert np.abs(merged.predict(X) - y).mean() < 0.05 * y.std()

@@ -183,3 +183,14 @@ def test_fit_recovers_an_exact_line(rows):
     x = np.arange(rows, dtype=float)[:, None]
     model = rl.Regressor().fit(x, 2 * x[:, 0] + 1)
     assert [model.coef_[0], model.intercept_] == pytest.approx([2, 1], abs=0.02)
+
+
+@pytest.mark.parametrize("task", [rl.Regressor, rl.Classifier])
+def test_one_column_more_than_newton_takes_costs_next_to_nothing(task):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(8000, 3)) @ random.normal(size=(3, 257))
+    X += random.normal(size=X.shape)
+    y = X[:, :256] @ random.normal(size=256) / 8 + random.logistic(size=len(X))
+    y = y if task is rl.Regressor else y > 0
+    narrow, wide = (task().partial_fit(X[:, :width], y).report().loss for width in (256, 257))
+    assert wide < 1.01 * narrow

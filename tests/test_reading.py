@@ -12,12 +12,14 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
 from streams import shop
 
 import regretless as rl
+from regretless._features.cursor import count
 from regretless._readers import ReadOptions, open_table, text_blocks
 
 
@@ -387,3 +389,21 @@ def test_every_reference_table_has_the_rows_that_its_page_states(data):
         with open_table(str(next(data.rglob(name))), ReadOptions(takes_sparse=True)) as table:
             table.expect(table.kinds(table.names))
             assert f"{sum(len(chunk.frame) for chunk in table.chunks()):,}" == rows, name
+
+
+@pytest.mark.parametrize("late", ["2.5", "1e3", "", "99999999999999999999"])
+def test_a_column_of_whole_numbers_may_turn_out_to_have_others(late, tmp_path, monkeypatch):
+    monkeypatch.setattr(text_blocks, "BLOCK", 200)
+    cells = [str(row % 7) for row in range(300)]
+    cells[150] = late
+    (path := tmp_path / "rows.csv").write_text("x,y\n" + "".join(f"{c},1\n" for c in cells))
+    with open_table(str(path), ReadOptions()) as table:
+        table.expect(table.kinds(table.names))
+        read = [value for chunk in table.chunks() for value in chunk.frame["x"]]
+    assert read == [float(cell) if cell else None for cell in cells]
+
+
+@pytest.mark.parametrize("size", [0, 100, (1 << 20) + 77])
+def test_bytes_are_counted_as_python_counts_them(size):
+    data = b"\n" * 1000 + np.random.default_rng(0).bytes(size)
+    assert count(data, b"\n") == data.count(b"\n")

@@ -27,7 +27,7 @@ class Sweep(NamedTuple):
 
 # 32 rows seed the scaler. At 2^20 cells, a second chunk and a second thread begin.
 _ROWS = 10, 31, 33, 100, 1000, 10_000, 100_000, 110_000, 300_000, 1_000_000, 3_000_000
-# The second-order member ends at 256 columns.
+# The second-order member takes the first 256 columns.
 _COLUMNS = 3, 10, 30, 64, 65, 100, 200, 256, 257, 300, 1000, 3000
 
 
@@ -51,8 +51,8 @@ SWEEPS = [
     _sweep("learn", NUMPY, "classes", (2, 3, 4, 5, 10, 20, 50, 100, 200)),
     _sweep("by key", POLARS, "keys", (10, 100, 1000, 4000, 5000, 10**4, 10**5, 10**6), 300_000,
            is_work=False),
-    # The blender keeps the experts' products up to 512 of them.
-    _sweep("blend", NUMPY, "columns", (3, 10, 30, 100, 300, 512, 513, 1000), name="experts",
+    # The blender keeps the experts' products up to 256 of them.
+    _sweep("blend", NUMPY, "columns", (3, 10, 30, 100, 200, 256, 257, 1000), name="experts",
            kind="forecasts"),
     _sweep("invest", NUMPY, "columns", (3, 10, 30, 100, 300, 1000), name="assets", kind="ratios"),
     _sweep("bandit", DICTS, "columns", (3, 10, 100, 1000, 10_000), name="arms", kind="pulls"),

@@ -14,6 +14,7 @@ from regretless._cli.journal import Journal
 from regretless._cli.mixing import Replay
 from regretless._cli.reported_run import Outputs, ReportedRun, ignored_columns
 from regretless._cli.terminal import note
+from regretless._engine.blend.scoreboard import keeps_products
 from regretless._ground.errors import InputError, quoted
 from regretless._jobs.blend.blender import Blender
 from regretless._jobs.blend.lessons import Lesson, implausible, prepare
@@ -50,7 +51,8 @@ def run(files: Sequence[str], options: ReadOptions, request: Request, outputs: O
         keep = find_columns(table, request.keep)
         _announce(table, blender, target, experts, outputs.quiet)
         history = journal.page(History())
-        replay = journal.page(Replay(not (resumed or blender.settings.loss.is_squared_error)))
+        is_summed = keeps_products(blender.settings.loss, len(experts))
+        replay = journal.page(Replay(not (resumed or is_summed)))
         known, weighs = blender.experts_, request.weights
         shown = list(dict.fromkeys([*known, *experts])) if request.weights else []
 

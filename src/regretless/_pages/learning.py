@@ -69,8 +69,9 @@ def _supervised(
 def _blend(blender: Any, X: Any, y: Any, dates: Any = None) -> Page:
     lesson, history = prepare(blender.settings, blender.experts_, X, y), History()
     blend.learn(history, blender, lesson, _as_text(dates, len(lesson.forecasts.values)))
-    needs_rows = history.rows and not (history.earlier or blender.settings.loss.is_squared_error)
-    return blend.page(history, blender, blender.hindsight(X, y) if needs_rows else blender.report())
+    report = blender.report()
+    needs_rows = history.rows and not history.earlier and report.best_mixture_loss is None
+    return blend.page(history, blender, blender.hindsight(X, y) if needs_rows else report)
 
 
 def _invest(model: Any, X: Any, prices: bool = False, dates: Any = None) -> Page:

@@ -1,4 +1,4 @@
-"""Blend each row, score it, and learn from whichever truth has come due."""
+"""Blend each row and learn from whichever truth has come due; and, apart from that, keep score."""
 
 import math
 
@@ -22,6 +22,8 @@ class Rounds(Struct):
     weights: Floats
     #: The rows are only to be predicted.
     frozen: bool
+    #: How many have been blended.
+    done: int
 
     def __init__(
         self,
@@ -66,26 +68,37 @@ class Blend(Struct):
 
 
 @kernel
-def blend_rows(blend: Blend, rounds: Rounds) -> int:
-    """Returns the number of rows done, which is fewer than all if the weights overflowed."""
+def blend_rows(blend: Blend, rounds: Rounds) -> bool:
+    """Returns False if it stopped early, because the weights overflowed."""
     panel = blend.panel
     for i in range(len(rounds.predictions)):
         prediction = rounds.predictions[i] = panel.combine(rounds.forecasts, i)
         if panel._present and math.isnan(prediction):
-            return i
+            rounds.done = i
+            return False
         for k in range(rounds.weights.shape[1] if len(rounds.weights) and panel._present else 0):
             rounds.weights[i, k] = panel._weights[k]
         if rounds.frozen or math.isnan(rounds.targets[i]):
             continue
         target = rounds.targets[i]
-        if panel._present:
-            was_issued = len(rounds.issued) > 0 and not math.isnan(rounds.issued[i])
-            scored = rounds.issued[i] if was_issued else prediction
-            blend.stale += scored != prediction or len(blend.waiting) > 0
-            blend.scoreboard.record(panel, scored, target)
         if len(blend.waiting):
             due = blend.queue(rounds, i)
             prediction, target = panel.combine(blend.waiting, due), blend.waiting_targets[due]
         if panel._present and not math.isnan(target):
             panel.teach(prediction, target)
-    return len(rounds.predictions)
+    rounds.done = len(rounds.predictions)
+    return True
+
+
+@kernel
+def score_rows(blend: Blend, rounds: Rounds) -> None:
+    """Enter the rows that have been blended. Another core can blend the next meanwhile."""
+    for i in range(rounds.done):
+        prediction, target = rounds.predictions[i], rounds.targets[i]
+        if not (math.isnan(prediction) or math.isnan(target)):
+            was_issued = len(rounds.issued) > 0 and not math.isnan(rounds.issued[i])
+            scored = rounds.issued[i] if was_issued else prediction
+            if scored != prediction or len(blend.waiting) > 0:
+                blend.stale += 1
+            blend.scoreboard.record(rounds.forecasts, i, scored, target)
+    blend.scoreboard.products.catch_up()

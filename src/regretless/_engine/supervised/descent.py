@@ -6,8 +6,8 @@ import numpy as np
 
 from regretless._engine.scaler import Scaler
 from regretless._engine.supervised.batch import Batch
-from regretless._engine.supervised.growth import Regrouping
 from regretless._engine.supervised.learner import Learner, Linear
+from regretless._engine.supervised.regrouping import Regrouping
 from regretless._engine.supervised.sampling import sample_weight
 from regretless._ground import lanes
 from regretless._ground.jit import kernel, rare, sums_in_any_order

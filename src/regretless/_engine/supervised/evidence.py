@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from regretless._engine.gram import Gram
 from regretless._engine.supervised.batch import Batch
-from regretless._engine.supervised.gram import Gram
-from regretless._engine.supervised.growth import Regrouping
+from regretless._engine.supervised.regrouping import Regrouping
 from regretless._engine.supervised.sampling import sample_weight
 from regretless._ground import lanes
 from regretless._ground.jit import rare

@@ -7,7 +7,7 @@ import numpy as np
 
 from regretless._engine.scaler import Scaler
 from regretless._engine.supervised.batch import Batch
-from regretless._engine.supervised.growth import Regrouping
+from regretless._engine.supervised.regrouping import Regrouping
 from regretless._ground.struct import Floats, Slots, Struct
 from regretless._rows import Rows
 

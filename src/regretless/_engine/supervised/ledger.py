@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from regretless._engine.supervised.batch import Batch
-from regretless._engine.supervised.growth import Regrouping
+from regretless._engine.supervised.regrouping import Regrouping
 from regretless._ground.struct import Floats, Struct, zeros
 from regretless.losses import Loss
 

@@ -8,10 +8,10 @@ import math
 
 from regretless._engine.supervised.batch import ISSUE, LEARN, Batch
 from regretless._engine.supervised.evidence import Evidence
-from regretless._engine.supervised.growth import Regrouping
 from regretless._engine.supervised.intervals import Intervals
 from regretless._engine.supervised.learner import Learner
 from regretless._engine.supervised.ledger import Ledger
+from regretless._engine.supervised.regrouping import Regrouping
 from regretless._ground.jit import kernel
 from regretless._ground.struct import Struct
 

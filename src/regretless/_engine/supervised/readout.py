@@ -67,13 +67,15 @@ class Readout(Struct):
         return np.empty((len(self.at_centre), TILE)), np.empty((1, TILE))
 
     def split(
-        self, rows: Rows, outputs: Integers, owners: Integers, typical: Floats, shares: Floats
-    ) -> None:
+        self, rows: Rows, outputs: Integers, owners: Integers, typical: Floats, shares: Floats,
+        first: int,
+    ) -> None:  # fmt: skip
         """Fill in (owners, rows) shares of each row's score for its one output, less ``typical``.
 
-        ``owners`` says whose share each dense column is, and then each of the rows' entries.
+        ``owners`` says whose share each dense column is, and then each of the rows' entries. These
+        rows are those of ``shares`` from ``first`` on.
         """
-        _split(*self._covering(rows), outputs, owners, typical, shares)
+        _split(*self._covering(rows), outputs, owners, typical, shares, first)
 
     def _covering(self, rows: Rows) -> "tuple[Readout, Rows]":
         """A model that has these rows' tail weights at hand, and the rows as it numbers them."""
@@ -88,6 +90,10 @@ class Readout(Struct):
         few.tail = np.ascontiguousarray(self.learner.tail_weights(rows.slots[first:last]))
         places = np.arange(last - first, dtype=np.uint32)
         return few, Rows(rows.dense, rows.starts - first, places, rows.values[first:last])
+
+    def chosen(self, outputs: Integers, i: int) -> int:
+        """With one output it is a constant, which lets the compiler vectorise."""
+        return outputs[i] if self.loss.classifies and len(self.at_centre) > 1 else 0
 
     def deviation(self, table: Floats, i: int, j: int) -> float:
         deviation = table[i, j] - self.centre[j]
@@ -155,19 +161,22 @@ def _apply(
 
 @kernel
 def _split(
-    model: Readout, rows: Rows, outputs: Integers, owners: Integers, typical: Floats, shares: Floats
-) -> None:
+    model: Readout, rows: Rows, outputs: Integers, owners: Integers, typical: Floats,
+    shares: Floats, first: int,
+) -> None:  # fmt: skip
     width = len(model.centre)
     for start in range(0, len(outputs), 64):  # a tile, so that each share is written in a run
-        stop = min(start + 64, len(outputs))
+        tile = range(start, min(start + 64, len(outputs)))
         for owner in range(len(shares)):
-            for i in range(start, stop):
-                shares[owner, i] = -typical[outputs[i], owner]
+            for i in tile:
+                k = np.uint64(model.chosen(outputs, i))
+                shares[owner, np.uint64(first + i)] = -typical[k, owner]
         for j in range(width):
-            for i in range(start, stop):
-                weight = model.dense[j, outputs[i]]
-                shares[owners[j], i] += weight * model.deviation(rows.dense, i, j)
-        for i in range(start, stop):
+            own = np.uint64(owners[j])
+            for i in tile:
+                weight = model.dense[j, model.chosen(outputs, i)]
+                shares[own, np.uint64(first + i)] += weight * model.deviation(rows.dense, i, j)
+        for i in tile:
             for e in rows.span(i):
-                share = model.tail[rows.slots[e], outputs[i]] * rows.values[e]
-                shares[owners[width + e - rows.starts[0]], i] += share
+                share = model.tail[rows.slots[e], model.chosen(outputs, i)] * rows.values[e]
+                shares[owners[width + e - rows.starts[0]], first + i] += share

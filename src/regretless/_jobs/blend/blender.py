@@ -1,24 +1,26 @@
 """Combining several forecasts into one."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from regretless._engine.blend.loop import Blend, Rounds, blend_rows
+from regretless._engine.blend.loop import Blend, Rounds, blend_rows, score_rows
 from regretless._engine.convex.mixtures import best_mixture
 from regretless._features.columns import require_distinct
 from regretless._features.values import as_text
 from regretless._ground.errors import InputError, RowError, quoted
 from regretless._ground.struct import Arrays, Floats, Integers
+from regretless._ground.threads import Beside
 from regretless._jobs.blend.lessons import Lesson, prepare
 from regretless._jobs.blend.one_by_one import OVERFLOW, OneByOne
 from regretless._jobs.blend.report import BlendReport, overall, report_on
 from regretless._jobs.blend.settings import BlendSettings
 from regretless._jobs.saved import Saved, State
 
-_CHUNK_CELLS = 1 << 22  # bounds the wait after Ctrl-C
+_CHUNK_CELLS, _FEWEST_ROWS = 1 << 17, 16  # few enough to be in the cache when they are scored
 
 
 class Blender(Saved):
@@ -148,7 +150,7 @@ class Blender(Saved):
     def hindsight(self, forecasts: Any, y: Any) -> BlendReport:
         """The report with the best fixed mixture, found by re-reading every row learnt.
 
-        Squared loss does not need it.
+        Squared loss with up to 256 experts does not need it.
         """
         lesson = prepare(self.settings, self.experts_, forecasts, y)
         predictions, best = self._play(lesson, {}, return_weights=False), {}
@@ -188,12 +190,8 @@ class Blender(Saved):
         for key, own in lesson.groups() if count else ():
             if key not in blends:
                 blends[key] = self.settings.blend(count)
-            for part in _parts(own, rows, max(_CHUNK_CELLS // count, 1)):
-                truth = (lesson.targets, lesson.issued)
-                targets, issued = (column if column is None else column[part] for column in truth)
-                rounds = Rounds(values[part], targets, issued, return_weights)
-                if (done := blend_rows(blends[key], rounds)) < len(rounds.predictions):
-                    raise RowError(int(np.arange(rows)[part][done]), None, OVERFLOW)
+            parts = _parts(own, rows, max(_CHUNK_CELLS // count, _FEWEST_ROWS))
+            for part, rounds in _blended(blends[key], lesson, parts, return_weights):
                 predictions[part] = rounds.predictions
                 if return_weights:
                     weights[part] = rounds.weights
@@ -231,8 +229,33 @@ class Blender(Saved):
         for place, key in enumerate(facts["keys"]):
             self._blends[str(key)] = blend = self.settings.blend(len(self.experts_))
             blend.restore(arrays, f"{place}.")
-            if min(blend.clock, blend.scoreboard.rows) < 0:  # both become indices
+            if min(blend.clock, blend.scoreboard.rows) < 0:
                 raise InputError("it counts fewer than no rows")
+
+
+def _blended(
+    blend: Blend, lesson: Lesson, parts: list[Any], keep_weights: bool
+) -> Iterator[tuple[Any, Rounds]]:
+    """While one part is blended, a second thread scores the one before."""
+    values, truth = lesson.forecasts.values, (lesson.targets, lesson.issued)
+
+    def score(rounds: Rounds | None) -> None:
+        if rounds and not rounds.frozen:
+            score_rows(blend, rounds)
+
+    latest = None
+    try:
+        for part in parts:
+            targets, issued = (column if column is None else column[part] for column in truth)
+            rounds = Rounds(values[part], targets, issued, keep_weights)
+            with Beside(partial(score, latest), offered=bool(latest)) as beside:
+                latest = rounds
+                if not blend_rows(blend, latest):
+                    raise RowError(int(np.arange(len(values))[part][latest.done]), None, OVERFLOW)
+                beside.result()
+            yield part, latest
+    finally:
+        score(latest)
 
 
 def _parts(index: slice | Integers, rows: int, size: int) -> list[Any]:

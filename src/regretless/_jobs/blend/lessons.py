@@ -102,11 +102,12 @@ def implausible(forecasts: Numbers, targets: Floats) -> dict[str, str]:
     if len(labelled) < _ENOUGH and not any(map(has_counter_name, forecasts.names)):
         return {}
     values, targets = forecasts.values[labelled], targets[labelled]
-    misses = {
-        place: float(np.nanmedian(np.abs(column - targets)))
-        for place, column in enumerate(values.T)
-        if not np.isnan(column).all()
-    }
+    ordered = np.sort(np.abs(values - targets[:, None]), axis=0)  # gaps go last
+    counts = len(ordered) - np.isnan(ordered).sum(axis=0)
+    places = np.flatnonzero(counts)
+    middles = (counts[places] - 1) // 2, counts[places] // 2
+    medians = ordered[middles, places].mean(axis=0)
+    misses = dict(zip(places.tolist(), medians.tolist(), strict=True))
     if len(misses) < 2:
         return {}
     least, found = min(misses.values()), {}

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from regretless._engine.blend.loop import Blend, Rounds, blend_rows
+from regretless._engine.blend.loop import Blend, Rounds, blend_rows, score_rows
 from regretless._features.shortcut import TROUBLE
 from regretless._ground.errors import RowError
 from regretless._ground.jit import bind
@@ -27,6 +27,7 @@ class OneByOne:
         rounds = Rounds(row.values, np.zeros(1), np.zeros(1))
         (frozen := rounds.alike()).frozen = True
         self.fill, self._runs = row.fill, [bind(blend_rows, blend, own) for own in (rounds, frozen)]
+        self._score = bind(score_rows, blend, rounds)
         self._target, self._issued = rounds.targets.data, rounds.issued.data
         self._prediction = rounds.predictions.data
         self._lowest = max(self._low, settings.loss.lowest_target)
@@ -44,4 +45,6 @@ class OneByOne:
     def play(self, frozen: bool = False) -> float:
         if not self._runs[frozen]():
             raise RowError(0, None, OVERFLOW)
+        if not frozen:
+            self._score()
         return self._prediction[0]

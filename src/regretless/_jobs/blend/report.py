@@ -65,7 +65,7 @@ class BlendReport(Figures):
     baseline_loss: float | None = None
     best_expert: str | None = None
     best_expert_loss: float | None = None
-    #: The best fixed weights in hindsight. For a loss other than squared, ``hindsight`` finds them.
+    #: The best fixed weights in hindsight. Where they are None, ``hindsight`` finds them.
     best_mixture: dict[str, float] | None = None
     best_mixture_loss: float | None = None
     #: ``loss - best_mixture_loss``.

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from regretless._engine.supervised.growth import Regrouping
+from regretless._engine.supervised.regrouping import Regrouping
 from regretless._features.values import is_gap
 from regretless._ground.errors import InputError, RowError, quoted
 from regretless._ground.struct import Floats

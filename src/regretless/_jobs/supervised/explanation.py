@@ -55,19 +55,25 @@ class Explainer:
         if len(block) * len(self.names) > _MOST_CELLS:
             raise InputError(f"an explanation may have {_MOST_CELLS:,} cells. Explain fewer rows")
         shares = np.empty((len(self.names), len(block)))
-        rows, sources = model.encoder.trace(block, slice(0, len(block)), None, keeps_sources=True)
         outputs = np.zeros(len(block), np.int64)
         if model.classes.outputs > 1:
             outputs = predicting.scores(model, block).argmax(axis=1)
-        if sources is None:
-            owners = rows.slots[rows.starts[0] : rows.starts[-1]].astype(np.int64) + 1
-        else:
-            words = self._words[block.loose.owners] if block.loose else self._words
-            owners = np.concatenate([self._sources, words])[sources[: len(rows.slots)]]
-        owners = np.concatenate([self._numeric, owners])
-        model.readout().split(rows, outputs, owners, self._typical, shares)
-        if (own := model.stream.learner.group_shares(rows)) is not None:
-            shares[self._by_key[: own.shape[1]]] += own[np.arange(len(block)), :, outputs].T
+        words = self._words[block.loose.owners] if block.loose else self._words
+        by_source = np.concatenate([self._sources, words])
+
+        def fill(part: slice) -> None:
+            rows, sources = model.encoder.trace(block, part, None, keeps_sources=True)
+            if sources is None:
+                owners = rows.slots[rows.starts[0] : rows.starts[-1]].astype(np.int64) + 1
+            else:
+                owners = by_source[sources[: len(rows.slots)]]
+            owners = np.concatenate([self._numeric, owners])
+            model.readout().split(rows, outputs[part], owners, self._typical, shares, part.start)
+            if (own := model.stream.learner.group_shares(rows)) is not None:
+                chosen = own[np.arange(len(rows)), :, outputs[part]]
+                shares[self._by_key[: own.shape[1]], part] += chosen.T
+
+        predicting.each_part(model, block, fill)
         return shares
 
 

@@ -21,7 +21,6 @@ from regretless._jobs.supervised.job import Supervised
 from regretless._jobs.supervised.lesson import Lesson
 from regretless._jobs.supervised.predicting import each_part
 from regretless._jobs.supervised.report import in_words
-from regretless._rows import Rows
 
 _KEPT_BYTES = 1 << 29  # of rows from a file; any more are read afresh in every pass
 
@@ -33,7 +32,8 @@ def stretches(model: Supervised, lesson: Lesson) -> list[Stretch]:
     _require_known(model, lesson.classes)
     (targets, weights), made = lesson.weighted(), {}
 
-    def keep(part: slice, rows: Rows) -> None:
+    def keep(part: slice) -> None:
+        rows = model.encoder.encode(lesson.block, part)
         own = targets[part], weights[part, 0].copy()
         if np.isnan(own[0]).any():  # rows with no target or no weight were never learnt
             kept = np.flatnonzero(~np.isnan(own[0]))

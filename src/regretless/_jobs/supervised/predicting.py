@@ -12,7 +12,6 @@ from regretless._ground.struct import Floats
 from regretless._ground.threads import in_halves
 from regretless._jobs.chunks import chunks, row_size, small_chunks
 from regretless._jobs.supervised.job import Supervised
-from regretless._rows import Rows
 
 NO_EXPOSURES = np.empty(0)
 
@@ -40,7 +39,11 @@ def scores(model: Supervised, block: Block) -> Floats:
 def _apply_steady(model: Supervised, block: Block, out: Floats, raw: bool) -> None:
     readout, encoder = model.readout(), model.encoder
     if not block.columns.are_plain_numbers:
-        each_part(model, block.checked(), lambda part, rows: readout.apply(rows, out[part], raw))
+
+        def fill(part: slice) -> None:
+            readout.apply(encoder.encode(block, part), out[part], raw)
+
+        each_part(model, block.checked(), fill)
         return
     # Numbers need no encoding, once the weights of their gap flags are part of the model.
     if "plain" not in readout.derived:
@@ -63,7 +66,8 @@ def interval(
     ends, level = np.empty((len(block), 2)), level_for(coverage)
     centres = predict(model, block, live) if live else None
 
-    def fill(part: slice, rows: Rows) -> None:
+    def fill(part: slice) -> None:
+        rows = model.encoder.encode(block, part)
         if centres is None:
             model.readout().apply(rows, own := np.empty((len(rows), 1)))
         else:
@@ -76,14 +80,14 @@ def interval(
 
 
 def each_part(
-    model: Supervised, block: Block, use: Callable[[slice, Rows], None], are_kept: bool = False
+    model: Supervised, block: Block, use: Callable[[slice], None], are_kept: bool = False
 ) -> None:
-    """Encode a block that teaches nothing, on two threads if it is large."""
+    """Go through a block that teaches nothing, on two threads if it is large."""
 
     def half(first: int, last: int) -> None:
         small = small_chunks(block, model.classes.outputs, first, last)
         for part in chunks(block, first, last) if are_kept else small:
-            use(part, model.encoder.encode(block, part))
+            use(part)
 
     model.encoder.maker()  # so that the threads find it made
     _in_halves(model, block, half)

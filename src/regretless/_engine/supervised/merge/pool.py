@@ -9,7 +9,6 @@ from regretless._engine.supervised.merge.scaler import change_of_units, merge_sc
 from regretless._engine.supervised.merge.shard import Shard, add_up, average, inside
 from regretless._engine.supervised.merge.translation import NOWHERE, as_matrix
 from regretless._engine.supervised.pool import Pool
-from regretless._engine.supervised.pool.newton import Newton
 from regretless._engine.supervised.pool.trackers import LEVEL
 from regretless._ground.jit import kernel
 from regretless._ground.struct import Integers
@@ -54,10 +53,10 @@ def _add_newton(into: Pool, shard: Shard[Pool]) -> None:
     seats = max(seated, default=NOWHERE) + 1
     new.overflowed |= old.overflowed or seats > new.gram._seats
     new.seated = max(new.seated, min(seats, new.gram._seats))
-    terms = translation.terms(*change_of_units(into.scaler, shard.part.scaler, translation), True)
-    columns = len(into.scaler.gain), len(shard.part.scaler.gain)
-    new_places, old_places = map(_seats_of, (new, old), terms, columns)
-    change = as_matrix((new_places, old_places, terms[2]), new.size(), old.size())
+    units = change_of_units(into.scaler, shard.part.scaler, translation)
+    news, olds, factors = translation.terms(*units, at_gaps=True)
+    terms = _places(into, news), _places(shard.part, olds), factors
+    change = as_matrix(terms, new.size(), old.size())
     lift = shard.part.target.base - into.target.base
     for k in range(len(old.weights)):
         matrix = shard.share * old.gram.symmetric(k)[: old.size(), : old.size()]
@@ -65,10 +64,11 @@ def _add_newton(into: Pool, shard: Shard[Pool]) -> None:
         new.gram.include(k, change @ matrix @ change.T, change @ moment)
 
 
-def _seats_of(newton: Newton, features: Integers, columns: int) -> Integers:
+def _places(pool: Pool, features: Integers) -> Integers:
     """Where features are in Newton's matrix. A column that it lacks lands beyond the end."""
-    own_columns = np.where(features < newton._head, features, newton.size())
-    return np.where(features > columns, features - 1 - columns + newton._head, own_columns)
+    newton, first_slot = pool.newton, pool.ladder._head
+    as_columns = np.where(features < newton._head, features, newton.size())
+    return np.where(features < first_slot, as_columns, features - first_slot + newton._head)
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from regretless._engine.scaler import Scaler
-from regretless._engine.supervised.growth import Regrouping
+from regretless._engine.supervised.regrouping import Regrouping
 from regretless._ground import lanes
 from regretless._ground.jit import helper, rare
 from regretless._ground.struct import Floats, Singles, Struct, zeros

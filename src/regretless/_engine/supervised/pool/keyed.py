@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from regretless._engine.supervised.batch import Batch
-from regretless._engine.supervised.growth import Regrouping
 from regretless._engine.supervised.learner import Learner, Linear
 from regretless._engine.supervised.pool.corrections import GUESSES, Corrections
 from regretless._engine.supervised.pool.members import (
@@ -16,6 +15,7 @@ from regretless._engine.supervised.pool.members import (
 )
 from regretless._engine.supervised.pool.mixer import Mixer
 from regretless._engine.supervised.pool.pool import Pool
+from regretless._engine.supervised.regrouping import Regrouping
 from regretless._engine.supervised.sampling import sample_weight
 from regretless._ground import lanes
 from regretless._ground.jit import rare

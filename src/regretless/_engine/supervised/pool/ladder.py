@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regretless._engine.scaler import LEEWAY, Scaler
-from regretless._engine.supervised.growth import Regrouping, Slotted
+from regretless._engine.slotted import Slotted
+from regretless._engine.supervised.regrouping import Regrouping
 from regretless._ground import lanes
 from regretless._ground.jit import rare, sums_in_any_order
 from regretless._ground.struct import Floats, Integers, Singles, aligned_zeros, zeros

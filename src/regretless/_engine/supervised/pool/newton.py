@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
+from regretless._engine.gram import Gram
 from regretless._engine.scaler import Scaler
-from regretless._engine.supervised.gram import Gram
-from regretless._engine.supervised.growth import Regrouping, Slotted
+from regretless._engine.slotted import Slotted
 from regretless._engine.supervised.pool.ladder import Ladder
+from regretless._engine.supervised.regrouping import Regrouping
 from regretless._ground import lanes
 from regretless._ground.algebra import Cholesky
 from regretless._ground.jit import rare

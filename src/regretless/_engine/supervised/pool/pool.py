@@ -6,7 +6,6 @@ import numpy as np
 
 from regretless._engine.scaler import Scaler
 from regretless._engine.supervised.batch import Batch
-from regretless._engine.supervised.growth import Regrouping
 from regretless._engine.supervised.learner import Learner, Linear
 from regretless._engine.supervised.pool.judge import Judge
 from regretless._engine.supervised.pool.ladder import DENSE_SCALE, Ladder
@@ -22,6 +21,7 @@ from regretless._engine.supervised.pool.newton import NARROW, Newton
 from regretless._engine.supervised.pool.rest import Rest
 from regretless._engine.supervised.pool.target import TargetScale
 from regretless._engine.supervised.pool.trackers import Trackers
+from regretless._engine.supervised.regrouping import Regrouping
 from regretless._engine.supervised.sampling import sample_weight, scrambled
 from regretless._ground import lanes
 from regretless._ground.jit import rare

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from regretless._engine.supervised.growth import Regrouping
 from regretless._engine.supervised.pool.members import NEWTON, TRACKER_STEPS
+from regretless._engine.supervised.regrouping import Regrouping
 from regretless._ground import lanes
 from regretless._ground.struct import Floats, Struct
 

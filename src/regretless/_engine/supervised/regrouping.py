@@ -1,11 +1,11 @@
-"""Carrying state over when a model gains columns, slots or classes."""
+"""Carrying state over when a model gains classes."""
 
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from regretless._ground.struct import Integers, Struct
+from regretless._ground.struct import Integers
 
 
 class Regrouping(NamedTuple):
@@ -30,18 +30,3 @@ class Regrouping(NamedTuple):
         if self.reference is not None:
             moved[(slice(None),) * axis + (self.reference,)] = -moved.sum(axis)
         return moved
-
-
-class Slotted(Struct):
-    """State by feature: ``_head`` places for the intercept and dense columns, then slots."""
-
-    feature_axes: ClassVar[dict[str, tuple[int, ...]]] = {}
-    _head: int
-
-    def inherit(self, old: Self) -> None:
-        added = self._head - old._head
-        for name, axes in self.feature_axes.items():
-            for axis in axes if added else ():
-                widened = np.insert(getattr(old, name), [old._head] * added, 0, axis)
-                setattr(old, name, np.ascontiguousarray(widened))
-        super().inherit(old)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regretless._engine.supervised.growth import Slotted
+from regretless._engine.slotted import Slotted
 from regretless._ground import lanes
 from regretless._ground.jit import rare
 from regretless._ground.struct import Floats, Integers
