@@ -73,7 +73,7 @@ def test_the_three_routes_agree(settings, is_weighted, tmp_path):
     # A column is admitted when its call begins, so the calls are cut where keys first come.
     firsts = [next(i for i, r in enumerate(rows) if r.get(k) and r[k] == r[k] and weights[i] != 0)
               for k in ("late", "tag")]  # fmt: skip
-    for part in map(slice, [0, *firsts, 300], [*firsts, 300, len(y)]):
+    for part in map(slice, [0, *firsts, 300], [*firsts, 300, len(y)], strict=True):
         own = weights[part] if is_weighted else None
         played = one_by_one(single, rows[part], y[part], own)
         assert_close(played, listed.learn(rows[part], y[part], own))

@@ -48,7 +48,9 @@ def test_slope_is_the_derivative_of_a_convex_non_negative_value(loss):
 )
 def test_value_matches_another_library(loss, oracle):
     scores, targets = np.array(list(points(loss))).T
-    assert np.mean(list(map(loss.value, scores, targets))) == pytest.approx(oracle(targets, scores))
+    assert np.mean(list(map(loss.value, scores, targets, strict=True))) == pytest.approx(
+        oracle(targets, scores)
+    )
 
 
 def test_logistic_loss_is_exact_at_extreme_scores():

@@ -26,7 +26,7 @@ class Data:
     #: By name, whatever else each row has: ``label``, ``target``, ``odd``, ``key``, ``words``.
     extra: dict
     #: Other rows from the same source, to fit a model on beforehand or to judge it on afterwards.
-    spare: "Data | None" = None
+    spare: Data | None = None
     _heads: dict = field(default_factory=dict)
 
     def __len__(self):

@@ -85,7 +85,7 @@ def blend(cell):
         if cell.interface != DICTS:
             return lambda: rl.Blender().learn(X, y)
         targets = y.tolist()
-        return lambda: list(map(rl.Blender().learn_one, X, targets))
+        return lambda: list(map(rl.Blender().learn_one, X, targets, strict=True))
 
     def numpy(data):
         X = data.form(cell.interface)

@@ -79,7 +79,7 @@ class Rows(Struct):
     def longest_tail(self) -> int:
         return _longest_tail(self) if len(self.slots) else 0
 
-    def take(self, chosen: Integers) -> "Rows":
+    def take(self, chosen: Integers) -> Rows:
         """A copy of some rows."""
         sizes = self.starts[chosen + 1] - self.starts[chosen]
         starts = np.concatenate([[0], sizes.cumsum()])
@@ -89,7 +89,7 @@ class Rows(Struct):
         return taken
 
     @staticmethod
-    def join(parts: "list[Rows]", filler: float) -> "Rows":
+    def join(parts: list[Rows], filler: float) -> Rows:
         """One batch. Dense columns that a part came too early for get ``filler``."""
         width = max(part.dense.shape[1] for part in parts)
         dense, row = np.full((sum(map(len, parts)), width), filler), 0

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -27,10 +27,8 @@ from regretless import _rounds  # noqa: E402
 
 __all__ = ["learn", "predict", "predict_proba", "score", "score_samples"]
 
-Model = TypeVar("Model", bound=SupervisedEstimator)
 
-
-def learn(
+def learn[Model: SupervisedEstimator](
     model: Model,
     X: Any,
     y: Any,

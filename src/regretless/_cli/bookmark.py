@@ -37,7 +37,8 @@ class Bookmark:
     def end_round(self, read: Sequence[int]) -> None:
         """Rounds end between spans, and not after a file's first rows, so ``passing`` stays."""
         before = self.read if self.rounds else [rows or 0 for rows in self.passing]
-        self.read, self.rounds = list(map(operator.add, before, read)), self.rounds + 1
+        self.read = list(map(operator.add, before, read, strict=True))
+        self.rounds += 1
 
     def recall(self, files: list[list[Any]]) -> None:
         """Take a model's record of the files that it has learnt."""
@@ -46,7 +47,7 @@ class Bookmark:
                 Learnt(int(size), str(head), str(digest), str(name), int(rows))
                 for size, head, digest, name, rows in files
             ]
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise InputError("this is not a valid model: its list of files is damaged") from None
 
     def record(self) -> list[Learnt]:

@@ -1,7 +1,7 @@
 """What a run gathers for its report and page. It goes into checkpoints, and never into a model."""
 
 import json
-from typing import IO, Any, Generic, TypeVar
+from typing import IO, Any
 
 import numpy as np
 
@@ -9,13 +9,10 @@ from regretless._ground import archive
 from regretless._ground.struct import Arrays
 from regretless._jobs.saved import Saved
 
-Job = TypeVar("Job", bound=Saved)
-Page = TypeVar("Page")
-
 _INDEX, _ARRAY = "journal", "\0array"
 
 
-class Journal(Generic[Job]):
+class Journal[Job: Saved]:
     """A job with pages, which are dataclasses of arrays and of what JSON can hold."""
 
     def __init__(self, job: Job, stored: dict[str, dict[str, Any]] | None = None) -> None:
@@ -29,7 +26,7 @@ class Journal(Generic[Job]):
     def source(self, source: dict[str, Any]) -> None:
         self.job.source = source
 
-    def page(self, fresh: Page) -> Page:
+    def page[Page](self, fresh: Page) -> Page:
         """``fresh``, brought up to where the checkpoint was made if there is one."""
         name = type(fresh).__name__
         vars(fresh).update(self._pages.get(name, {}))
@@ -50,7 +47,7 @@ class Journal(Generic[Job]):
         archive.write(file, facts, arrays)
 
     @classmethod
-    def from_archive(cls, job: type[Job], facts: dict[str, Any], arrays: Arrays) -> "Journal[Job]":
+    def from_archive(cls, job: type[Job], facts: dict[str, Any], arrays: Arrays) -> Journal[Job]:
         def fetch(value: dict[str, Any]) -> Any:
             return arrays[value[_ARRAY]] if _ARRAY in value else value
 

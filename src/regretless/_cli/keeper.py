@@ -4,7 +4,7 @@ import errno
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, Generic, Protocol, TypeVar
+from typing import IO, Any, Protocol
 
 from regretless._ground import archive
 from regretless._ground.errors import InputError
@@ -19,11 +19,10 @@ class Saveable(Protocol):
     def write(self, file: IO[bytes]) -> None: ...
 
 
-Job = TypeVar("Job", bound=Saveable)
-Loader = Callable[[dict[str, Any], Arrays], Job]
+type Loader[Job] = Callable[[dict[str, Any], Arrays], Job]
 
 
-class Keeper(Generic[Job]):
+class Keeper[Job: Saveable]:
     def __init__(self, path: Path, load: Loader[Job]) -> None:
         self.path, self._load = path, load
         real = path.resolve()  # so that all names of one model share a lock

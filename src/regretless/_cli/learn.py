@@ -57,7 +57,7 @@ def run(
     as_json: bool = False,
     quiet: bool = False,
     extras: Extras = Extras(),  # noqa: B008
-    cluster: "Cluster | None" = None,
+    cluster: Cluster | None = None,
 ) -> None:
     if extras.hindsight and any(map(is_pipe, files)):
         raise InputError("--hindsight reads the rows again, so it needs a file and not a pipe")
@@ -124,14 +124,14 @@ def _check_extras(extras: Extras, run: Run[Supervised], plan: Plan, predicts: bo
         raise InputError("--hindsight reads every row again, so it needs a new --model")
 
 
-def _diary(model: Supervised) -> "SupervisedDiary":
+def _diary(model: Supervised) -> SupervisedDiary:
     """A new one, or the one that a checkpoint holds."""
     from regretless._pages.supervised import SupervisedDiary
 
     stored = model.source.get(_DIARY)
     try:
         return SupervisedDiary.from_json(stored) if stored else SupervisedDiary()
-    except (TypeError, ValueError, KeyError):
+    except TypeError, ValueError, KeyError:
         raise InputError("this is not a valid model: its record for --report is damaged") from None
 
 
@@ -140,7 +140,7 @@ def _learn_in_order(
     plan: Plan,
     predicts: bool,
     coverage: float | None,
-    diary: "SupervisedDiary | None",
+    diary: SupervisedDiary | None,
 ) -> None:
     model = plan.model
     clock = next((name for name in plan.features if run.table.dates.get(name)), None)
@@ -163,7 +163,7 @@ def _learn_in_order(
 
 
 def _learn_shuffled(
-    run: Run[Supervised], plan: Plan, passes: int, diary: "SupervisedDiary | None"
+    run: Run[Supervised], plan: Plan, passes: int, diary: SupervisedDiary | None
 ) -> None:
     """Nothing is learnt until all has been read, so there is no place for a checkpoint."""
     from regretless._jobs.supervised.passes import Shuffler

@@ -53,7 +53,7 @@ def run(
     keep: Sequence[str],
     wanted: Wanted,
     quiet: bool,
-    cluster: "Cluster | None" = None,
+    cluster: Cluster | None = None,
 ) -> None:
     require_separate({"--model": model_path, "--rejects": options.rejects})
     model = archive.read(model_path, Supervised.from_archive)
@@ -110,7 +110,7 @@ class _Answerer:
 
 
 def _answer_part(
-    part: "Part", options: ReadOptions, model: Supervised, keep: Sequence[str], wanted: Wanted
+    part: Part, options: ReadOptions, model: Supervised, keep: Sequence[str], wanted: Wanted
 ) -> list[tuple[pl.DataFrame, pl.DataFrame]]:
     """On a worker: each chunk's output and rejects. Other threads there may share ``model``."""
     with part.opened(options) as table:
@@ -147,4 +147,4 @@ def _with_shares(frame: pl.DataFrame, model: Supervised, block: Block | None) ->
         np.empty((len(explainer.names), 0)) if block is None else explainer.shares(model, block)
     )
     headings = ["base", *(f"from_{name}" for name in explainer.names[1:])]
-    return frame.hstack(list(map(pl.Series, headings, shares)))
+    return frame.hstack(list(map(pl.Series, headings, shares, strict=True)))

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from regretless._cli.commands.options import Keeping
-from regretless._cli.journal import Job, Journal
+from regretless._cli.journal import Journal
 from regretless._cli.page_file import check_page, save_page
 from regretless._cli.request import Request, find_ignored
 from regretless._cli.run import Run
 from regretless._html.page import Page
+from regretless._jobs.saved import Saved
 from regretless._jobs.wording import Figures
 from regretless._readers import ReadOptions, Table
 
@@ -37,7 +38,7 @@ class Outputs(NamedTuple):
         print(json.dumps(report.to_dict()) if self.as_json else report, file=stream)
 
 
-class ReportedRun(Run[Journal[Job]]):
+class ReportedRun[Job: Saved](Run[Journal[Job]]):
     def __init__(
         self,
         job: type[Job],

@@ -9,14 +9,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Generic, Self
+from typing import Any, Self
 
 import polars as pl
 
 from regretless._cli.bookmark import Bookmark
 from regretless._cli.commands.options import Keeping
 from regretless._cli.csv_file import CsvFile
-from regretless._cli.keeper import Job, Keeper, Loader
+from regretless._cli.keeper import Keeper, Loader, Saveable
 from regretless._cli.output import require_separate
 from regretless._cli.signals import deferring_signals
 from regretless._cli.terminal import Progress, note
@@ -35,7 +35,7 @@ class _Stopped(BaseException):
     """A signal ended a run over files, between two chunks."""
 
 
-class Run(Generic[Job]):
+class Run[Job: Saveable]:
     """Use as ``with Run(...).opened() as run``. If the block succeeds, everything is saved.
 
     ``load`` is the job's ``from_archive``, and ``outputs`` are CSV files by their options. A

@@ -1,17 +1,14 @@
 """``merge`` and ``fork``: learning on several machines."""
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 from regretless._estimators.supervised import SupervisedEstimator
 from regretless._ground.errors import InputError, quoted
 from regretless._jobs.supervised import merging
 from regretless._jobs.supervised.job import Supervised
 
-Model = TypeVar("Model", bound=SupervisedEstimator)
 
-
-def merge(models: Iterable[Model]) -> Model:
+def merge[Model: SupervisedEstimator](models: Iterable[Model]) -> Model:
     """One model from several classifiers or regressors that have learnt different rows.
 
     They need the same settings, but may have met different categories and classes. The report and
@@ -36,7 +33,7 @@ def merge(models: Iterable[Model]) -> Model:
     return models[0]._twin(merged)
 
 
-def fork(model: Model, count: int) -> list[Model]:
+def fork[Model: SupervisedEstimator](model: Model, count: int) -> list[Model]:
     """Models that each go on from this one, and that ``merge`` joins with its rows counted once.
 
     With ``by``, each key's own model goes to just one of them.

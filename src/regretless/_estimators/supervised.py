@@ -153,7 +153,7 @@ class SupervisedEstimator(OnlineEstimator):
             return type(X)(shares.T, columns=explainer.names, index=X.index, copy=False)
         import polars as pl
 
-        return pl.DataFrame(list(map(pl.Series, explainer.names, shares)))
+        return pl.DataFrame(list(map(pl.Series, explainer.names, shares, strict=True)))
 
     def learn_one(self, x: Row, y: Any, sample_weight: Any = None, exposure: Any = None) -> None:
         """Learn from one dict of column to value. A key may be absent or new."""

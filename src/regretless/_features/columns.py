@@ -20,7 +20,7 @@ MOST_COLUMNS = 100_000
 MOST_SPARSE_COLUMNS = 1 << 26
 
 #: A named slot's column, and its label: text, ``FLAG``, a bin's number, or None for a number.
-Feature = tuple[str, str | int | None]
+type Feature = tuple[str, str | int | None]
 #: No text value is empty, so this can stand for a numeric column's gap flag.
 FLAG = ""
 
@@ -61,7 +61,7 @@ class Columns:
         return facts | {"recipe": asdict(self.recipe)}
 
     @classmethod
-    def from_facts(cls, facts: dict[str, Any]) -> "Columns":
+    def from_facts(cls, facts: dict[str, Any]) -> Columns:
         kinds = {
             kind: tuple(map(str, facts[kind])) for kind in ("names", "numeric", "text", "words")
         }
@@ -111,7 +111,7 @@ class Columns:
     def numeric_places(self) -> dict[str, int]:
         return {name: place for place, name in enumerate(self.numeric)}
 
-    def adding(self, numeric: Sequence[str], text: Sequence[str]) -> "Columns":
+    def adding(self, numeric: Sequence[str], text: Sequence[str]) -> Columns:
         """These columns and some more, or with the kinds of some settled."""
         if not numeric and not text:
             return self
@@ -142,7 +142,7 @@ class Loose(NamedTuple):
     #: For words, each entry's place in ``Columns.words``.
     owners: Integers | None = None
 
-    def beside(self, other: "Loose | None") -> "Loose":
+    def beside(self, other: Loose | None) -> Loose:
         """Both sets of entries, row by row."""
         if other is None:
             return self
@@ -169,10 +169,10 @@ class Block:
     columns: Columns
     dense: Table  # of any real type; one column for each of ``columns.numeric``
     keys: Integers = field(default_factory=lambda: np.zeros((0, 0), np.int64))  # by category
-    texts: "list[pl.Series]" = field(default_factory=list)
+    texts: list[pl.Series] = field(default_factory=list)
     matrix: Rows | None = None
     loose: Loose | None = None
-    groups: "pl.Series | None" = None  # the column of ``by``, and its keys
+    groups: pl.Series | None = None  # the column of ``by``, and its keys
     group_keys: Integers | None = None
     times: Floats | None = None
 
@@ -181,7 +181,7 @@ class Block:
         """Finding out refuses any infinite number."""
         return find_gaps(self.dense, self.columns.numeric)
 
-    def checked(self) -> "Block":
+    def checked(self) -> Block:
         """Only a caller that looks at every number itself may leave this out."""
         _ = self.has_gaps
         return self
@@ -189,7 +189,7 @@ class Block:
     def __len__(self) -> int:
         return len(self.dense)
 
-    def __getitem__(self, part: slice) -> "Block":
+    def __getitem__(self, part: slice) -> Block:
         def cut(values: Any) -> Any:
             return None if values is None else values[part]
 

@@ -16,7 +16,7 @@ from regretless._features.values import as_number, category_of, is_gap
 from regretless._ground.errors import InputError, RowError, quoted
 from regretless._ground.struct import Floats, Mask
 
-Row = Mapping[Any, Any]
+type Row = Mapping[Any, Any]
 
 #: A numeric key that the first dict lacked gets a dense column while there are fewer than this.
 #: After that it is a loose entry, so that a bag of words costs only its own size.

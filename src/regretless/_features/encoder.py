@@ -152,7 +152,7 @@ class Encoder:
                 name, text = maker.names[source], label(source, row, bins[0])
             elif source < maker.first_flag:
                 pair = maker.pairs[source - operands].tolist()
-                parts = [p for p in map(label, pair, [row] * 2, bins) if p is not None]
+                parts = [p for p in map(label, pair, [row] * 2, bins, strict=True) if p is not None]
                 text = "*".join(f"bin {p}" if isinstance(p, int) else p for p in parts) or None
                 name = maker.names[source]
             elif source < maker.first_loose:

@@ -147,7 +147,7 @@ def value_key(text: str, salt: int) -> int:
     return _hash_text(text.strip(PADDING), salt, gap_table())
 
 
-def keys_of(columns: "Sequence[pl.Series]", names: Sequence[str], rows: int) -> Integers:
+def keys_of(columns: Sequence[pl.Series], names: Sequence[str], rows: int) -> Integers:
     """``value_key`` for whole columns of strings, shaped (columns, rows).
 
     All go in one call, since a thread that comes back from a kernel may wait long for the GIL.

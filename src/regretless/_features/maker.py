@@ -100,7 +100,7 @@ class Maker(Struct):
         #: The first source that is a flag, and the first that is loose.
         self.first_flag, self.first_loose = size, len(self._keys)
 
-    def twin(self) -> "Maker":
+    def twin(self) -> Maker:
         """The same, with scratch space of its own."""
         twin = self.alike()
         twin._keys, twin._values = self._keys.copy(), self._values.copy()

@@ -35,7 +35,7 @@ class Recipe:
         time: Any = None,
         date_order: Any = None,
         all_pairs: bool = False,
-    ) -> "Recipe":
+    ) -> Recipe:
         """Check the options. An array's columns are named by their positions from 0."""
         all_pairs = bool(all_pairs) or interact is True or _is(interact, "all")
         pairs = [] if all_pairs or interact is None else [_names(pair) for pair in interact]
@@ -58,7 +58,7 @@ class Recipe:
             date_order,
         )
 
-    def resolved(self, matches: dict[str, str]) -> "Recipe":
+    def resolved(self, matches: dict[str, str]) -> Recipe:
         def own(name: Any) -> Any:
             return matches.get(name, name)
 

@@ -22,7 +22,7 @@ class Entries(NamedTuple):
     #: An entry's name, if keys are hashes of names. Otherwise they are column numbers.
     name: Callable[[int], str] | None
 
-    def take(self, rows: Integers) -> "Entries":
+    def take(self, rows: Integers) -> Entries:
         """Some rows, which must be in order."""
         chosen = np.zeros(len(self.starts) - 1, bool)
         chosen[rows] = True

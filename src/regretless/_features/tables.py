@@ -61,10 +61,10 @@ def from_array(array: NDArray[Any], names: Sequence[str]) -> pl.DataFrame:
     columns = np.empty(array.shape[::-1])
     for top in range(0, len(array), 2048):  # a cacheful at a time
         columns[:, top : top + 2048] = array[top : top + 2048].T
-    return pl.DataFrame(list(map(pl.Series, names, columns)))
+    return pl.DataFrame(list(map(pl.Series, names, columns, strict=True)))
 
 
-def from_dicts(rows: Sequence[Mapping[Any, Any]], required: Sequence[str]) -> "DictFrame":
+def from_dicts(rows: Sequence[Mapping[Any, Any]], required: Sequence[str]) -> DictFrame:
     named = [{str(key): value for key, value in row.items()} for row in rows]
     names = dict.fromkeys([*required, *(name for row in named for name in row)])
     return DictFrame([from_objects([row.get(name) for row in named], name) for name in names])

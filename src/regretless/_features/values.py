@@ -45,7 +45,7 @@ def as_number(value: Any, column: str, row: int) -> float:
     """A value of a numeric column, with NaN for a gap."""
     try:
         number = math.nan if is_gap(value) else float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise RowError(row, column, f"{quoted(value)} is not a number") from None
     if math.isinf(number):
         raise not_finite(row, column, value)

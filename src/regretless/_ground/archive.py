@@ -10,7 +10,7 @@ import struct
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +20,6 @@ from regretless._ground.errors import InputError, quoted
 from regretless._ground.jit import kernel
 from regretless._ground.struct import Unshared, aligned_zeros
 from regretless._ground.threads import in_halves
-
-Model = TypeVar("Model")
 
 FORMAT = 1
 MOST_BYTES = 1 << 34  # that the arrays of one file may declare
@@ -86,7 +84,7 @@ def checksum(path: Path) -> str | None:
         return file.read().hex()
 
 
-def read(
+def read[Model](
     path: str | os.PathLike[str],
     build: Callable[[dict[str, Any], dict[str, NDArray[Any]]], Model],
 ) -> Model:

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from regretless._ground import machine_code
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PLAIN = (int, float, bool, Any)  # annotations that settle an argument's type
 
@@ -43,7 +41,7 @@ class Kernel:
         return entries, passed
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk.
 
     It takes structs, arrays, and what is annotated ``int``, ``float``, ``bool`` or ``Any``.
@@ -74,28 +72,28 @@ class _ForKernels:
         return getattr(callables, self._maker)(self._function)
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call. It is inlined unless marked ``rare``."""
     return cast(Function, _ForKernels(function, "helper_type"))
 
 
-def instruction(declaration: Function) -> Function:
+def instruction[Function: Callable[..., Any]](declaration: Function) -> Function:
     """Declare a function that ``compiler.instructions`` defines under the same name."""
     return cast(Function, _ForKernels(declaration, "instruction_type"))
 
 
-def external(declaration: Function) -> Function:
+def external[Function: Callable[..., Any]](declaration: Function) -> Function:
     """Declare a function of Python's C API. A pointer is an ``int``, and a C int a ``bool``."""
     return cast(Function, _ForKernels(declaration, "external_type"))
 
 
-def rare(function: Function) -> Function:
+def rare[Function: Callable[..., Any]](function: Function) -> Function:
     """Mark a method as off the hot path, so that it is called and not inlined."""
     function.__dict__["rare"] = True
     return function
 
 
-def sums_in_any_order(function: Function) -> Function:
+def sums_in_any_order[Function: Callable[..., Any]](function: Function) -> Function:
     """Let the compiler reorder a function's sums, which it must do to vectorise a dot product."""
     function.__dict__["sums_in_any_order"] = True
     return function

@@ -40,14 +40,14 @@ class Strided(Struct):
         return cls(np.array(list(map(address_of, held)), np.int64), 8, rows, held)
 
     @staticmethod
-    def of(table: "Table") -> "Strided":
+    def of(table: Table) -> Strided:
         if isinstance(table, Strided):
             return table
         table = np.asarray(table, np.float64)
         starts = address_of(table) + table.strides[1] * np.arange(table.shape[1])
         return Strided(starts, table.strides[0], len(table), table)
 
-    def part(self, rows: slice) -> "Strided":
+    def part(self, rows: slice) -> Strided:
         """Some rows, where they lie."""
         start, stop, step = rows.indices(len(self))
         starts, count = self.starts + self.stride * start, len(range(start, stop, step))
@@ -98,7 +98,7 @@ class Strided(Struct):
         return self[:]
 
 
-Table = NDArray[Any] | Strided
+type Table = NDArray[Any] | Strided
 
 
 def in_place(table: Table, rows: slice) -> Strided:

@@ -9,10 +9,10 @@ compiled for the class at hand. Unlike a jitclass, a struct can be cached on dis
 import dataclasses
 import math
 import struct as packing
+from annotationlib import get_annotations
 from array import array as Words
 from collections.abc import Callable
 from functools import cache
-from inspect import get_annotations
 from typing import Any, ClassVar, Self, get_origin
 
 import numpy as np
@@ -28,7 +28,7 @@ Singles = NDArray[np.float32]
 Integers = NDArray[np.int64]
 Slots = NDArray[np.uint32]
 Mask = NDArray[np.bool_]
-Arrays = dict[str, NDArray[Any]]
+type Arrays = dict[str, NDArray[Any]]
 
 _PACKINGS = {float: packing.Struct("d"), int: packing.Struct("q"), bool: packing.Struct("?")}
 
@@ -44,10 +44,10 @@ class _Number:
         self.kind, self.offset = kind, 8 * offset
         self._pack, self._unpack = _PACKINGS[kind].pack_into, _PACKINGS[kind].unpack_from
 
-    def __get__(self, struct: "Struct", _owner: type) -> Any:
+    def __get__(self, struct: Struct, _owner: type) -> Any:
         return self._unpack(struct._words, self.offset)[0]
 
-    def __set__(self, struct: "Struct", value: Any) -> None:
+    def __set__(self, struct: Struct, value: Any) -> None:
         self._pack(struct._words, self.offset, self.kind(value))
 
 
@@ -63,12 +63,12 @@ class _Array:
         self.name, self.offset = name, 8 * offset
         self.example: Any = None
 
-    def __set__(self, struct: "Struct", value: Any) -> None:
+    def __set__(self, struct: Struct, value: Any) -> None:
         if not self._note(struct._address + self.offset, value, self.example):
             self._set_carefully(struct, value)
         struct.__dict__[self.name] = value
 
-    def _set_carefully(self, struct: "Struct", value: Any) -> None:
+    def _set_carefully(self, struct: Struct, value: Any) -> None:
         if self.example is None and value.ndim < ARRAY_WORDS:
             self._note, self.example = _noter(), np.empty((0,) * value.ndim, value.dtype)
         is_alike = isinstance(value, np.ndarray) and self.kind == (value.dtype, value.ndim)
@@ -92,7 +92,7 @@ class _Child:
     def __init__(self, name: str, offset: int) -> None:
         self.name, self.key, self.offset = name, f"{name} as a struct", 8 * offset
 
-    def __set__(self, struct: "Struct", value: Any) -> None:
+    def __set__(self, struct: Struct, value: Any) -> None:
         child = value if isinstance(value, Struct) else _snapshot(value)
         own = struct.__dict__
         own[self.name], own[self.key] = value, child
@@ -100,7 +100,7 @@ class _Child:
 
 
 class _KindOnFirstUse:
-    def __get__(self, struct: "Struct", owner: "type[Struct]") -> Kind:
+    def __get__(self, struct: Struct, owner: type[Struct]) -> Kind:
         own = struct.__dict__
         kind = own["_kind"] = _kind_of(owner, *[own[key]._kind for key in owner._children])  # type: ignore[arg-type]
         if not owner._children:
@@ -120,7 +120,7 @@ class Struct:
     _children: ClassVar[list[str]]
     _state_names: ClassVar[list[str]]
     _blank: ClassVar[bytes]
-    _words: "Words[int]"
+    _words: Words[int]
     _address: int
     _kind = _KindOnFirstUse()
 
@@ -131,7 +131,7 @@ class Struct:
         for name, hint in hints.items():
             if hint in _PACKINGS:
                 cls._fields[name], size = _Number(hint, size), size + 1
-            elif get_origin(hint) is np.ndarray:
+            elif get_origin(hint) is NDArray:
                 cls._fields[name], size = _Array(name, size), size + ARRAY_WORDS
             elif get_origin(hint) is not ClassVar:
                 cls._fields[name], size = _Child(name, size), size + 1

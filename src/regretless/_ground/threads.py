@@ -6,15 +6,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from queue import Empty, Queue
 from threading import Event, Lock, Thread
-from typing import Any, Generic, Self, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any, Self
 
 _WORTH_A_THREAD = 1 << 19  # array elements
 _IDLE_SECONDS = 0.1
 
 
-class Beside(Generic[Result]):
+class Beside[Result]:
     """A call offered to a new thread. If that has found no core by ``result``, the caller makes it.
 
     Leaving a ``with`` block sees it through, whatever else has failed.
@@ -52,7 +50,9 @@ class Beside(Generic[Result]):
             pass
 
 
-def ahead(items: Iterator[Result], idle: Callable[[], None] = lambda: None) -> Iterator[Result]:
+def ahead[Result](
+    items: Iterator[Result], idle: Callable[[], None] = lambda: None
+) -> Iterator[Result]:
     """The same items, with the next made on another thread while the caller works.
 
     ``idle`` is called now and then while an item is awaited.
@@ -91,7 +91,7 @@ def ahead(items: Iterator[Result], idle: Callable[[], None] = lambda: None) -> I
             ready.get()
 
 
-def mapped(function: Callable[[Any], Result], items: Iterator[Any]) -> Iterator[Result]:
+def mapped[Result](function: Callable[[Any], Result], items: Iterator[Any]) -> Iterator[Result]:
     """``map``, with two calls under way at a time, so that one's serial parts hide in the other."""
     with ThreadPoolExecutor(2) as workers:
         started = (workers.submit(function, item) for item in items)
@@ -99,7 +99,7 @@ def mapped(function: Callable[[Any], Result], items: Iterator[Any]) -> Iterator[
             yield outcome.result()
 
 
-def in_halves(function: Callable[[int, int], Result], rows: int, work: int) -> list[Result]:
+def in_halves[Result](function: Callable[[int, int], Result], rows: int, work: int) -> list[Result]:
     """``function(start, stop)`` over all rows, on two threads if there is ``work`` enough."""
     if work < _WORTH_A_THREAD or rows < 2:
         return [function(0, rows)]

@@ -38,7 +38,7 @@ def numbers(name: str, value: Any) -> Floats:
         if array.dtype.kind != "c":
             is_table = array.ndim == 2
             return by_rows(array) if is_table else np.require(array, np.float64, ["C", "A"])
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise InputError(f"{name} must hold real numbers only, in rows of one length")
 

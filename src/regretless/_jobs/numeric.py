@@ -25,7 +25,7 @@ class Numbers(NamedTuple):
     names: tuple[str, ...]
     values: Floats
 
-    def arranged(self, names: tuple[str, ...]) -> "Numbers":
+    def arranged(self, names: tuple[str, ...]) -> Numbers:
         """In the order of ``names``, which include all of these. Any others are gaps."""
         if names == self.names:
             return self

@@ -10,7 +10,7 @@ from regretless._ground.files import replacing
 from regretless._ground.struct import Arrays
 from regretless._jobs.parts import part_to_facts, with_parts
 
-State = tuple[dict[str, Any], Arrays]
+type State = tuple[dict[str, Any], Arrays]
 
 
 class Saved(ABC):

@@ -20,7 +20,7 @@ class Labelled(NamedTuple):
     codes: NDArray[Any]
     name: str = "y"
 
-    def only(self, rows: Mask) -> "Labelled":
+    def only(self, rows: Mask) -> Labelled:
         """With a blank for each label that none of these rows has."""
         present = np.bincount(self.codes[rows], minlength=len(self.distinct)) > 0
         return self._replace(

@@ -10,7 +10,7 @@ from regretless._html.charts import Axis, Line
 
 _KEPT, _MOST_SHOWN, _LEAST_ROWS = 400, 12, 30
 #: Each holds the weight of some rows, and their weighted sums of predictions and of outcomes.
-Groups = list[list[float]]
+type Groups = list[list[float]]
 
 
 def with_rows(groups: Groups, predictions: Floats, outcomes: Floats, weights: Floats) -> Groups:

@@ -18,7 +18,7 @@ from regretless._html.markup import text
 from regretless._jobs.wording import measure_of, readable
 
 #: The rows learnt, then the measured regret, its certificate and its theorem. None is unknown.
-Regrets = Sequence[float | None]
+type Regrets = Sequence[float | None]
 _LEAST_STRETCH, _MOST_STRETCHES = 20, 64
 
 

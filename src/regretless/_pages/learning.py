@@ -97,7 +97,7 @@ def _as_text(dates: Any, rows: int) -> pl.Series | None:
         if moments.dtype.kind in "biuf":
             raise ValueError
         moments = moments.astype("datetime64[s]")
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("dates must be dates, times, or text such as 2024-01-31") from None
     if moments.shape != (rows,):
         raise InputError(f"X has {rows:,} rows, and dates has the shape {moments.shape}")

@@ -15,7 +15,7 @@ from regretless._readers.chunk import Chunk
 from regretless._readers.text_blocks import LONGEST_LINE, TextBlock, decoded
 from regretless._readers.typed import Raw
 
-Schema = Mapping[str, type[pl.DataType]]
+type Schema = Mapping[str, type[pl.DataType]]
 
 _MOST_PADDING = 1 << 25  # cells that a block's short rows may lack between them
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,15 +12,13 @@ from regretless._features.sparse_rows import Entries
 from regretless._ground.errors import InputError, RowError
 from regretless._ground.struct import Integers
 
-Result = TypeVar("Result")
-
 _MOST_TRIES = 300  # for one chunk
 
 
 class Sifted(NamedTuple):
     """A chunk as it was before it lost its bad rows, in whose numbering the others are."""
 
-    whole: "Chunk"
+    whole: Chunk
     kept: Integers
     errors: list[RowError]
 
@@ -44,10 +42,10 @@ class Chunk(NamedTuple):
     has_lookalikes: bool = False
 
     @property
-    def whole(self) -> "Chunk":
+    def whole(self) -> Chunk:
         return self.sifted.whole if self.sifted else self
 
-    def take(self, rows: Integers) -> "Chunk":
+    def take(self, rows: Integers) -> Chunk:
         return self._replace(
             frame=self.frame[rows],
             verbatim=self.verbatim[rows] if self.verbatim.width else self.verbatim,
@@ -56,7 +54,7 @@ class Chunk(NamedTuple):
             entries=self.entries and self.entries.take(rows),
         )
 
-    def without(self, errors: Sequence[RowError]) -> "Chunk":
+    def without(self, errors: Sequence[RowError]) -> Chunk:
         whole, kept, earlier = self.sifted or (self, np.arange(len(self.frame)), [])
         firsts = {error.row: error for error in reversed(errors)}
         restated = [RowError(int(kept[row]), e.column, e.problem) for row, e in firsts.items()]
@@ -82,7 +80,9 @@ def located(locate: Callable[[int], str]) -> Iterator[None]:
         raise InputError(error.at(locate(error.row))) from None
 
 
-def sift(chunk: Chunk, check: Callable[[Chunk], Result], skipping: bool) -> tuple[Chunk, Result]:
+def sift[Result](
+    chunk: Chunk, check: Callable[[Chunk], Result], skipping: bool
+) -> tuple[Chunk, Result]:
     """``check(chunk)``, which must change nothing. If ``skipping``, without the rows it refuses."""
     tries = 0
     while True:

@@ -121,7 +121,7 @@ def _read_flat(data: bytes, numeric: Collection[str]) -> pl.DataFrame | None:
             return None
         schema = {key: pl.Float64 if key in numeric else pl.String for key in keys}
         frame = pl.read_ndjson(data, schema=schema)
-    except (ValueError, pl.exceptions.PolarsError):
+    except ValueError, pl.exceptions.PolarsError:
         return _read_flat(data, ()) if numeric else None
     # Polars drops a key that the schema lacks, so count them. Each ends just before a colon.
     colons = np.flatnonzero(text == ord(":"))

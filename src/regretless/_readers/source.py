@@ -82,7 +82,7 @@ class Source:
     def unpacking(self) -> Iterator[None]:
         try:
             yield
-        except (InputError, MemoryError):
+        except InputError, MemoryError:
             raise
         except Exception as error:  # each library has errors of its own
             reason = str(error).partition("\n")[0]

@@ -13,7 +13,7 @@ from regretless._readers.pipe import Stop
 __all__ = ["SAMPLE_ROWS", "Chunk", "Kind", "ReadOptions", "Table", "located"]
 
 #: A column is ``unknown`` while it has shown only gaps.
-Kind = Literal["number", "text", "unknown"]
+type Kind = Literal["number", "text", "unknown"]
 
 #: How many rows types are inferred from.
 SAMPLE_ROWS = 10_000

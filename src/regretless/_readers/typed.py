@@ -20,7 +20,7 @@ from regretless._readers.source import Source
 from regretless._readers.table import SAMPLE_ROWS, Chunk, Kind, ReadOptions, Table
 
 #: A chunk whose frame has the cells as the format gives them, and the rows that are malformed.
-Raw = tuple[Chunk, list[RowError]]
+type Raw = tuple[Chunk, list[RowError]]
 
 
 class TypedTable(Table):

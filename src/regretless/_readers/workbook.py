@@ -17,7 +17,7 @@ def read_sheet(source: Source, wanted: str | None) -> tuple[str, Text]:
             book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
             for kind in ("string", "float")
         )
-    cells = pl.DataFrame(list(map(_in_full, texts, numbers)))
+    cells = pl.DataFrame(list(map(_in_full, texts, numbers, strict=True)))
     data = cells.write_csv(include_header=False).encode() if cells.width else b""
     return name, Text(TextBlock(data, 1, True), iter(()), "utf-8", "")
 

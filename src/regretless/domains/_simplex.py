@@ -54,7 +54,7 @@ class Simplex(Domain):
         return float(direction.max())
 
     def radius_from(self, point: Floats) -> float:
-        return math.sqrt(max(point @ point + 1 - 2 * point.min(), 0.0))
+        return math.sqrt(max(float(point @ point + 1 - 2 * point.min()), 0.0))
 
     def width(self, dim: int) -> float:
         return 1.0

@@ -38,7 +38,7 @@ class Loss(Part, ABC):
         """What the report calls the mean of this loss."""
         return f"{type(self).__name__.lower()} loss"
 
-    def for_classes(self, count: int) -> "Loss":
+    def for_classes(self, count: int) -> Loss:
         """The form of this loss for so many classes."""
         if count > 2:
             raise InputError(f"{type(self).__name__} handles two classes, and there are {count}")

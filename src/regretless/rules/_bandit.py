@@ -87,7 +87,7 @@ class EXP3(BanditRule):
         if self.step is not None:
             self.require("step", 0, 1e6)
 
-    def policy(self, count: int) -> "Exp3Policy":
+    def policy(self, count: int) -> Exp3Policy:
         tuned = math.sqrt(2 * math.log(count) / (count * self.given(self.horizon, math.inf)))
         return Exp3Policy(count, self.given(self.step, tuned), self.damping)
 
@@ -172,7 +172,7 @@ class UCB1(BanditRule):
     Its choices have probability 1, so its log cannot evaluate other policies.
     """
 
-    def policy(self, count: int) -> "UcbPolicy":
+    def policy(self, count: int) -> UcbPolicy:
         return UcbPolicy(count)
 
 

@@ -38,7 +38,7 @@ class CoinBetting(VectorRule):
         self.require_if_set("lipschitz")
         self.require("wealth")
 
-    def start(self, domain: Domain, first: Floats) -> "BettingPlayer":
+    def start(self, domain: Domain, first: Floats) -> BettingPlayer:
         self.check_domain(domain)
         return BettingPlayer(self, first)
 

@@ -69,7 +69,7 @@ class AdaHedge(SimplexRule):
     regret is at most ``2 * E``, for losses of any size.
     """
 
-    def start(self, domain: Domain, first: Floats) -> "AdaHedgePlayer":
+    def start(self, domain: Domain, first: Floats) -> AdaHedgePlayer:
         self.check_prior(domain, first)
         return AdaHedgePlayer(first)
 
@@ -123,7 +123,7 @@ class BOA(SimplexRule):
     def check(self) -> None:
         self.require_if_set("step")
 
-    def start(self, domain: Domain, first: Floats) -> "BernsteinPlayer":
+    def start(self, domain: Domain, first: Floats) -> BernsteinPlayer:
         self.check_prior(domain, first)
         return BernsteinPlayer(self.given(self.step, 0.0), first)
 

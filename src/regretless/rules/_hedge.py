@@ -131,7 +131,7 @@ class Hedge(SimplexRule):
             if not (isinstance(value := getattr(self, name), Real) and value == 0):
                 self.require(name, 0, high)
 
-    def start(self, domain: Domain, first: Floats) -> "HedgePlayer":
+    def start(self, domain: Domain, first: Floats) -> HedgePlayer:
         self.check_prior(domain, first)
         return HedgePlayer(self, first)
 

@@ -62,7 +62,7 @@ class OGD(Rule):
         if self.horizon is not None and not domain.bounded:
             raise self.refusal(domain, "the step tuned to a horizon needs a bounded domain")
 
-    def start(self, domain: Domain, first: Floats) -> "OGDPlayer":
+    def start(self, domain: Domain, first: Floats) -> OGDPlayer:
         self.check_domain(domain)
         return OGDPlayer(self, domain, first)
 

@@ -52,7 +52,7 @@ class ONS(VectorRule):
         self.require("exp_concavity")
         self.require_if_set("lipschitz", "gamma", "epsilon", "delta")
 
-    def start(self, domain: Domain, first: Floats) -> "NewtonPlayer":
+    def start(self, domain: Domain, first: Floats) -> NewtonPlayer:
         return NewtonPlayer(self, domain, first)
 
 

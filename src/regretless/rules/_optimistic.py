@@ -32,7 +32,7 @@ class OptimisticOGD(VectorRule):
     def check(self) -> None:
         self.require_if_set("step")
 
-    def start(self, domain: Domain, first: Floats) -> "OptimisticPlayer":
+    def start(self, domain: Domain, first: Floats) -> OptimisticPlayer:
         return OptimisticPlayer(self, domain, first)
 
 

@@ -136,7 +136,7 @@ class MLPoly(SimplexRule):
     def check(self) -> None:
         self.require_if_set("scale")
 
-    def start(self, domain: Domain, first: Floats) -> "MLPolyPlayer":
+    def start(self, domain: Domain, first: Floats) -> MLPolyPlayer:
         self.check_prior(domain, first)
         return MLPolyPlayer(len(first), self.given(self.scale, 0.0))
 
@@ -177,7 +177,7 @@ class MLPolyPool(SimplexRule):
 
     takes_a_prior = False
 
-    def start(self, domain: Domain, first: Floats) -> "PoolPlayer":
+    def start(self, domain: Domain, first: Floats) -> PoolPlayer:
         self.check_prior(domain, first)
         return PoolPlayer(len(first))
 

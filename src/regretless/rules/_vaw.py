@@ -43,7 +43,7 @@ class VAW(VectorRule):
         if l2:
             raise InputError("VAW takes its penalty as ridge, and not as l2")
 
-    def start(self, domain: Domain, first: Floats) -> "RidgePlayer":
+    def start(self, domain: Domain, first: Floats) -> RidgePlayer:
         self.check_domain(domain)
         if first.any():
             raise InputError("VAW starts from zero")

@@ -70,7 +70,7 @@ class SoftBayes(WealthRule):
         if self.step is not None:
             self.require("step", 0, 1)
 
-    def start(self, domain: Domain, first: Floats) -> "SoftBayesPlayer":
+    def start(self, domain: Domain, first: Floats) -> SoftBayesPlayer:
         self.check_prior(domain, first)
         odds = math.sqrt(math.log(len(first)) / (len(first) * self.given(self.horizon, math.inf)))
         return SoftBayesPlayer(self.given(self.step, odds / (1 + odds)), first)
@@ -109,7 +109,7 @@ class SoftBayesPlayer(WealthPlayer):
 class BuyAndHold(WealthRule):
     """Never trade, so that the weights drift with the prices."""
 
-    def start(self, domain: Domain, first: Floats) -> "Holder":
+    def start(self, domain: Domain, first: Floats) -> Holder:
         self.check_domain(domain)
         return Holder(first)
 
@@ -123,7 +123,7 @@ class Holder(WealthPlayer):
 class Constant(VectorRule):
     """Always play the first point. As a portfolio, rebalance to the same weights every period."""
 
-    def start(self, domain: Domain, first: Floats) -> "Stayer":
+    def start(self, domain: Domain, first: Floats) -> Stayer:
         return Stayer(first)
 
 
@@ -156,7 +156,7 @@ class Universal(WealthRule):
         self.require("samples")
         self.require("prior", 0.01, 1e6)
 
-    def start(self, domain: Domain, first: Floats) -> "UniversalPlayer":
+    def start(self, domain: Domain, first: Floats) -> UniversalPlayer:
         self.check_prior(domain, first)
         dim, draws = len(first), math.ceil(self.samples / len(first))
         if draws * dim * dim > _MOST_CELLS:

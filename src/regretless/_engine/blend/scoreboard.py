@@ -70,7 +70,7 @@ class Scoreboard(Struct):
         """``u @ gram @ u`` is the summed squared error of the mixture ``u``."""
         return self.products.symmetric(0)[1:, 1:] if self.products._head > 1 else None
 
-    def inherit(self, old: "Scoreboard") -> None:
+    def inherit(self, old: Scoreboard) -> None:
         """A newcomer has been absent so far, so its residuals have been the blend's."""
         for name, _ in self._learnt():
             if name != "products":

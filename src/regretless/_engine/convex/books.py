@@ -27,11 +27,11 @@ class Sums(NamedTuple):
     pulls: Floats  # of a * w
     squares: float  # of a * w @ w
 
-    def plus(self, other: "Sums") -> "Sums":
-        return Sums(*map(operator.add, self, other))
+    def plus(self, other: Sums) -> Sums:
+        return Sums(*map(operator.add, self, other, strict=True))
 
-    def since(self, earlier: "Sums") -> "Sums":
-        return Sums(*map(operator.sub, self, earlier))
+    def since(self, earlier: Sums) -> Sums:
+        return Sums(*map(operator.sub, self, earlier, strict=True))
 
     def regret_at_most(self, domain: Domain) -> float:
         """A bound on the summed regret against ``domain``, for any plays. It may be infinite."""

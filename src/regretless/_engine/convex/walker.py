@@ -36,7 +36,7 @@ class Stretch(Struct):
     def __len__(self) -> int:
         return len(self.table)
 
-    def every(self, step: int) -> "Stretch":
+    def every(self, step: int) -> Stretch:
         """A sample of these rows, where they lie."""
         if step == 1:
             return self
@@ -110,7 +110,7 @@ class Walker(Struct):
         self.pair, self.pair_planes = np.zeros((outputs, 2)), np.zeros((outputs, 2))
         self.bends = np.zeros((outputs, outputs))
 
-    def aim(self, point: Floats, blur: float) -> "Walker":
+    def aim(self, point: Floats, blur: float) -> Walker:
         self.model[:], self.blur = point.reshape(self.model.shape), blur
         for sums in (self.slope, self.head_slopes, self._sums):
             sums.fill(0)

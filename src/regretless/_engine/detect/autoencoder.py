@@ -41,7 +41,7 @@ class Layer(Struct):
         for k in range(self._outputs if self._bends else 0):
             out[k] /= math.sqrt(1 + out[k] * out[k])
 
-    def feed(self, after: "Layer") -> None:
+    def feed(self, after: Layer) -> None:
         for k in range(self._outputs):
             after._input[k] = self.map._out[k]
         after.forward()
@@ -64,7 +64,7 @@ class Layer(Struct):
                 squares[j, k] += slope * slope
                 self.map.weights[j, k] -= slope * rule.step_size(0, 0.0, 0.0, squares[j, k])
 
-    def learn_from(self, after: "Layer", rule: AdaGrad) -> None:
+    def learn_from(self, after: Layer, rule: AdaGrad) -> None:
         for k in range(self._outputs):
             self._slopes[k] = after._back[k]
         self.backward(rule)

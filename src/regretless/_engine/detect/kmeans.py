@@ -78,12 +78,12 @@ class Centres(Struct):
                 _split_crowded(centres, sizes, points, labels)
             if len(centres) == 1 or np.array_equal(centres, before):
                 break
-        sizes = sizes / sizes.mean()
-        kept = sizes > (1 / 3 if even else 0)
+        shares = sizes / sizes.mean()
+        kept = shares > (1 / 3 if even else 0)
         self._place(centres[kept])
         self.alone[:] = 0.0
         if even and kept.sum() > 1:
-            self.alone[: kept.sum()] = np.where(sizes[kept] < _CROWDED, _ABSENT, 0.0)
+            self.alone[: kept.sum()] = np.where(shares[kept] < _CROWDED, _ABSENT, 0.0)
 
     def _place(self, centres: Floats) -> None:
         self.gaps.assign(-2 * centres.T, np.einsum("ij,ij->i", centres, centres), _ABSENT)

@@ -58,7 +58,7 @@ class Normality(Struct):
         self.work = 128 + width * min(width, 256) // 4
         self._frozen: Normality | None = None
 
-    def frozen(self) -> "Normality":
+    def frozen(self) -> Normality:
         """A copy, which later fits leave as it is. Callers share it until the next."""
         self._frozen = self._frozen or self.copy()
         return self._frozen

@@ -101,7 +101,7 @@ class Evidence(Struct):
         self.dense = outputs.apply_to_slopes(self.dense, 0)
         self.tail = outputs.apply_to_slopes(self.tail, 1)
 
-    def inherit(self, old: "Evidence") -> None:
+    def inherit(self, old: Evidence) -> None:
         if self.too_wide or self.gram._seats < old.gram._seats:  # a matrix has grown too wide
             old.too_wide, old.gram = True, Gram(1, 0, 1)
         super().inherit(old)

@@ -39,7 +39,7 @@ class Readout(Struct):
         self.derived: dict[str, Any] = {}
         self.gaps, self.tail = np.zeros(self.dense.shape), np.zeros((0, len(self.at_centre)))
 
-    def without_flags(self, slots: Integers, began_missing: Mask) -> "Readout":
+    def without_flags(self, slots: Integers, began_missing: Mask) -> Readout:
         """The same model for ``apply_to_table``, given each column's gap flag (-1 for none)."""
         folded, weights = self.alike(), np.zeros(self.dense.shape)
         known = (slots >= 0) & (slots < self.learner._slots)
@@ -77,7 +77,7 @@ class Readout(Struct):
         """
         _split(*self._covering(rows), outputs, owners, typical, shares, first)
 
-    def _covering(self, rows: Rows) -> "tuple[Readout, Rows]":
+    def _covering(self, rows: Rows) -> tuple[Readout, Rows]:
         """A model that has these rows' tail weights at hand, and the rows as it numbers them."""
         first, last, slots = rows.starts[0], rows.starts[-1], self.learner._slots
         with self._lock:  # or a thread could free the weights that another is using

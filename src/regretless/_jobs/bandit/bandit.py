@@ -117,7 +117,7 @@ class Bandit(Saved):
             arm, chance = self._pending[id]
             slip[2] = loss = (high - reward) / (high - self._low)
             sound = 0 <= loss <= 1 and (type(choice) is not Choice or choice[1] == chance)
-        except (KeyError, TypeError, ValueError, OverflowError):
+        except KeyError, TypeError, ValueError, OverflowError:
             sound = False
         if not sound:
             self._find(choice)

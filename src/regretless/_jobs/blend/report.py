@@ -80,7 +80,7 @@ class BlendReport(Figures):
     mae: float | None = None
     experts: list[Expert] = field(default_factory=list)
     #: With ``by``, each key's own report. The figures above then let each key have its own best.
-    groups: dict[str, "BlendReport"] = field(default_factory=dict)
+    groups: dict[str, BlendReport] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
     def lines(self) -> list[str]:

@@ -36,7 +36,7 @@ class BlendSettings:
     @classmethod
     def resolve(
         cls, loss: Any, rule: Any, gradient_trick: Any, delay: Any, by: Any, check: Any
-    ) -> "BlendSettings":
+    ) -> BlendSettings:
         """Fill in defaults, and refuse by name what cannot work together."""
         loss = own_part("logistic" if loss == "log" else loss or "squared", losses, losses.Loss)
         rule = own_part(rule or MLPolyPool(), rules, rules.Rule)

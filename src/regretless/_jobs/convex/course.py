@@ -102,7 +102,7 @@ class Course(Struct):
                 self.fingerprints[self.tables], self.tables = rounds.fingerprint, self.tables + 1
 
     @staticmethod
-    def dependence(courses: Sequence["Course"]) -> str:
+    def dependence(courses: Sequence[Course]) -> str:
         """Why these runs' rounds cannot be independent draws of one kind, if they cannot."""
         prints = np.concatenate([course.fingerprints[: course.tables] for course in courses])
         if any(course.repeated for course in courses) or len(set(prints)) < len(prints):

@@ -21,7 +21,7 @@ from regretless._jobs.parts import own_part
 from regretless._jobs.saved import Saved, State
 from regretless.losses import Loss, VectorLoss
 
-AnyLoss = Loss | VectorLoss | str
+type AnyLoss = Loss | VectorLoss | str
 _DOUBLE = np.dtype(float)
 
 
@@ -112,7 +112,7 @@ class Learner(Saved):
             self._gradient[...] = arguments.vector("the gradient", gradient, self.dim)
         try:
             self._value[0] = math.nan if loss is None else loss if abs(loss) < 1e150 else None  # type: ignore[call-overload]
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"loss must be one finite number, not {quoted(loss)}") from None
         if not self._advance():
             arguments.vector("the gradient", gradient, self.dim)
@@ -203,7 +203,7 @@ class Learner(Saved):
         independent: bool = False,
         loss_at_most: float | None = None,
         delta: float = 0.05,
-        shards: Sequence["Learner"] = (),
+        shards: Sequence[Learner] = (),
     ) -> Risk:
         """Online-to-batch bounds for ``average`` (Cesa-Bianchi, Conconi and Gentile, 2004).
 

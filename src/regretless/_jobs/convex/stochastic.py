@@ -31,7 +31,7 @@ class Examples(NamedTuple):
         shape = np.shape(data[0] if isinstance(data, tuple) and data else data)
         return shape[1] if len(shape) > 1 else 1
 
-    def prepare(self, data: Any, dim: int) -> "_Compiled | _Called":
+    def prepare(self, data: Any, dim: int) -> _Compiled | _Called:
         parts = data if isinstance(data, tuple) else (data,)
         if callable(self.objective):
             return _Called(self.objective, parts, self.batch)

@@ -56,7 +56,7 @@ def evaluated(
     try:
         value, gradient = answer
         value = float(np.asarray(value).item())
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         problem = f"the objective must return a value and a gradient, not {quoted(answer)}"
         raise InputError(f"step {step}: {problem}") from None
     if not math.isfinite(value):

@@ -25,7 +25,7 @@ class Intake(NamedTuple):
 
     block: Block
     times: Floats | None  # in seconds, with NaN for a gap
-    keys: "pl.Series | None"
+    keys: pl.Series | None
     style: TimeStyle
 
     def rows(self, chosen: Any) -> Rows:
@@ -93,7 +93,7 @@ def take_in(
 
 def _split_dicts(
     dicts: Any, settings: Settings, columns: Columns | None, learning: bool
-) -> "tuple[Block | None, pl.DataFrame | None]":
+) -> tuple[Block | None, pl.DataFrame | None]:
     """Their values, and a table of their times and keys."""
     special, table = [name for name in (settings.time, settings.by) if name], None
     if special:

@@ -24,7 +24,7 @@ from regretless._jobs.detect.times import TimeStyle
 from regretless._jobs.detect.widening import widen
 from regretless._jobs.saved import EstimatorJob, State
 
-News = Callable[[], Iterator[tuple[float, Incident]]]
+type News = Callable[[], Iterator[tuple[float, Incident]]]
 
 MOST_KEYS = 10_000
 

@@ -55,7 +55,7 @@ class Settings:
         trim: Any = 0.2,
         accept_after: Any = None,
         seed: Any = 0,
-    ) -> "Settings":
+    ) -> Settings:
         time, by = (None if name is None else str(name) for name in (time, by))
         members = resolve_members(model)
         amount, per = resolve_rate((SERIES_RATE if time else TABLE_RATE) if rate is None else rate)
@@ -126,7 +126,7 @@ class Settings:
         return facts | {"members": members, "rate": self.budget}
 
     @classmethod
-    def from_facts(cls, facts: dict[str, Any]) -> "Settings":
+    def from_facts(cls, facts: dict[str, Any]) -> Settings:
         members = [_NAMES[name](**settings) for name, settings in facts["members"]]
         return cls.resolve(members, **{k: v for k, v in facts.items() if k != "members"})
 

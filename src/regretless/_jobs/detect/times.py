@@ -50,7 +50,7 @@ class TimeStyle:
         return (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
 
 
-def to_seconds(column: "pl.Series", style: TimeStyle) -> tuple[Floats, TimeStyle]:
+def to_seconds(column: pl.Series, style: TimeStyle) -> tuple[Floats, TimeStyle]:
     import polars as pl
 
     from regretless._features import dates, tables

@@ -15,7 +15,7 @@ from regretless._jobs.targets import (
     factorise,
 )
 
-Label = str | int | float | bool
+type Label = str | int | float | bool
 
 MOST_CLASSES = 1000
 
@@ -33,7 +33,7 @@ class Classes:
             for place, label in enumerate(self.labels)
         }
 
-    def including(self, labelled: Labelled, declared: Any = None) -> "Classes":
+    def including(self, labelled: Labelled, declared: Any = None) -> Classes:
         """These classes and any new ones. A new label that looks like a slip is an error."""
         labels = dict.fromkeys(self.labels)
         if declared is not None:
@@ -57,14 +57,14 @@ class Classes:
             return np.add(encoded, targets[0], out=encoded)
         return np.array(targets, float).take(labelled.codes)
 
-    def translate(self, targets: Floats, old: "Classes") -> Floats:
+    def translate(self, targets: Floats, old: Classes) -> Floats:
         """Targets that were encoded for the ``old`` classes."""
         if old is self:
             return targets
         own = np.array([self.targets[label] for label in old.labels])
         return own[np.searchsorted(list(old.targets.values()), targets)]
 
-    def regrouping(self, old: "Classes") -> Regrouping:
+    def regrouping(self, old: Classes) -> Regrouping:
         """How a model of the ``old`` classes becomes one of these."""
         places = [self.labels.index(label) for label in old.labels]
         if self.outputs == 1:

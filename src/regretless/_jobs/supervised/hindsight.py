@@ -24,7 +24,7 @@ from regretless._jobs.supervised.report import in_words
 
 _KEPT_BYTES = 1 << 29  # of rows from a file; any more are read afresh in every pass
 
-Reader = Callable[[], Iterable[Stretch]]
+type Reader = Callable[[], Iterable[Stretch]]
 
 
 def stretches(model: Supervised, lesson: Lesson) -> list[Stretch]:

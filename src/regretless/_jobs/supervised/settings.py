@@ -22,7 +22,7 @@ from regretless._jobs.parts import own_part, part_to_facts, with_parts
 from regretless._jobs.supervised.delay import parse_delay
 from regretless._rows import Shape
 
-Task = Literal["classification", "regression"]
+type Task = Literal["classification", "regression"]
 
 MOST_WEIGHTS = 1 << 27  # features times outputs; 8 GB for the pool
 #: A single rule is chosen for speed, so it pays for exact regret only on very narrow tables.
@@ -55,7 +55,7 @@ class Settings:
         recipe: Recipe | None = None,
         delay: Any = 0,
         hash_bits: Any = None,
-    ) -> "Settings":
+    ) -> Settings:
         """Fill in defaults, and refuse by name what cannot work together."""
         if task not in ("classification", "regression"):
             raise InputError(f"{quoted(task)} is not a task")
@@ -123,7 +123,7 @@ class Settings:
         return facts | {"recipe": asdict(self.recipe)}
 
     @classmethod
-    def from_facts(cls, facts: dict[str, Any]) -> "Settings":
+    def from_facts(cls, facts: dict[str, Any]) -> Settings:
         settings = with_parts(facts)
         settings["recipe"] = Recipe.of(**facts["recipe"])
         return cls.resolve(**settings)

@@ -38,7 +38,7 @@ def merge_evidence(into: Evidence, shards: Sequence[Shard[Evidence]]) -> None:
         moves = (shift != 0) | (translation.flipped != NOWHERE)
         if old.tail[translation.flags[translation.flags_are_shared() & moves]].any():
             into.played = np.inf  # the sums at those gaps are lost, and the bound with them
-        seats = max(translation.named.max(initial=-1), translation.flipped.max(initial=-1)) + 1
+        seats = int(np.append(translation.named, translation.flipped).max(initial=-1)) + 1
         into.too_wide |= old.too_wide or seats > into.gram._seats
         if not into.too_wide:
             _add_squares(into, shard, shift)

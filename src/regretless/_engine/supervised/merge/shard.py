@@ -3,17 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
 from regretless._engine.supervised.merge.translation import Translation
 
-Part = TypeVar("Part")
-
 
 @dataclass(frozen=True)
-class Shard(Generic[Part]):
+class Shard[Part]:
     part: Part
     translation: Translation
     #: The rows that it brings, and their share of all that it has learnt.

@@ -169,7 +169,7 @@ class Newton(Slotted):
         self.gram.matrix = outputs.apply(self.gram.matrix, 0, signed=False)
         self.gram.moment = outputs.apply(self.gram.moment, 0)
 
-    def inherit(self, old: "Newton") -> None:
+    def inherit(self, old: Newton) -> None:
         old.overflowed |= self.overflowed
         if self.gram._seats < old.gram._seats:  # a matrix has grown too wide
             old.overflowed, old.gram, old._head = True, Gram(1, 0, 1), 1
