@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
+from regretless._ground import lanes
 from regretless._ground.jit import helper, rare, sums_in_any_order
 from regretless._ground.struct import Floats, Integers, Struct
 
 _LEAST_PIVOT = 1e-14  # of the diagonal; below it a pivot is all rounding
+_TALL, _WIDE = 4, 2 * lanes.WIDTH  # a tile
 
 
 @sums_in_any_order
@@ -26,43 +28,57 @@ class Cholesky(Struct):
     """A positive definite matrix, held as ``upper.T @ upper``.
 
     Unlike an inverse kept by Sherman and Morrison's formula, rounding cannot make it indefinite.
+    ``upper`` is padded to whole tiles. What lies outside its triangle means nothing.
     """
 
     upper: Floats
     _spare: Floats
 
     def __init__(self, dim: int, diagonal: float = 1.0) -> None:
-        self.upper, self._spare = np.zeros((dim, dim)), np.zeros(dim)
-        self.upper.flat[:: dim + 1] = math.sqrt(diagonal)
+        self.upper, self._spare = np.zeros((dim + _TALL, dim + _WIDE)), np.zeros(dim)
+        self.upper.flat[: dim * (dim + _WIDE) : dim + _WIDE + 1] = math.sqrt(diagonal)
 
-    @rare
     def factorise(self, matrix: Floats, chosen: Integers, count: int, shift: float) -> None:
         """Hold ``shift * I`` plus the rows and columns ``chosen[:count]`` of ``matrix``."""
         for i in range(count):
             for j in range(i, count):
-                self._spare[j] = matrix[chosen[i], chosen[j]]
-            self._spare[i] += shift
-            self.extend(i, count, _LEAST_PIVOT * self._spare[i] + 1e-300)
+                self.upper[i, j] = matrix[chosen[i], chosen[j]]
+            self.upper[i, i] += shift
+            self._spare[i] = _LEAST_PIVOT * self.upper[i, i] + 1e-300
+        self.decompose(count)
 
-    def extend(self, i: int, count: int, least_pivot: float) -> None:
-        """Work out row ``i`` of the factor from the matrix's, which is in ``_spare[i:count]``."""
-        upper, row = self.upper, self._spare
-        for k in range(0, i - 3, 4):  # four at once, or storing the row would be the slowest part
-            a, b, c, d = upper[k, i], upper[k + 1, i], upper[k + 2, i], upper[k + 3, i]
-            for j in range(i, count):
-                pairs = (
-                    a * upper[k, j] + b * upper[k + 1, j],
-                    c * upper[k + 2, j] + d * upper[k + 3, j],
-                )
-                row[j] -= pairs[0] + pairs[1]
-        for k in range(i - i % 4, i):
-            above = upper[k, i]
-            for j in range(i, count):
-                row[j] -= above * upper[k, j]
-        row[i] = max(row[i], least_pivot)
-        scale = 1 / math.sqrt(row[i])
-        for j in range(i, count):
-            upper[i, j] = row[j] * scale
+    @rare
+    def decompose(self, count: int) -> None:
+        """Turn a matrix in ``upper`` into its factor. ``_spare`` holds each row's least pivot."""
+        upper = self.upper
+        for top in range(0, count, _TALL):
+            for left in range(top, count, _WIDE):
+                self.reduce_tile(top, left)
+            for i in range(top, min(top + _TALL, count)):
+                pivot = upper[i, i]
+                for k in range(top, i):
+                    pivot -= upper[k, i] * upper[k, i]
+                root = math.sqrt(max(pivot, self._spare[i]))
+                for j in range(top, count, lanes.WIDTH):
+                    four = lanes.load(upper, (i, j))
+                    for k in range(top, i):
+                        four -= upper[k, i] * lanes.load(upper, (k, j))
+                    lanes.store(upper, (i, j), four * (1 / root))
+                upper[i, i] = root
+
+    def reduce_tile(self, top: int, left: int) -> None:
+        """Take the rows above from a tile, whose sums stay in registers meanwhile."""
+        upper, right = self.upper, left + lanes.WIDTH
+        a = b = c = d = e = f = g = h = lanes.zeros_like(upper)
+        for k in range(top):
+            near, far = lanes.load(upper, (k, left)), lanes.load(upper, (k, right))
+            a, e = a + upper[k, top] * near, e + upper[k, top] * far
+            b, f = b + upper[k, top + 1] * near, f + upper[k, top + 1] * far
+            c, g = c + upper[k, top + 2] * near, g + upper[k, top + 2] * far
+            d, h = d + upper[k, top + 3] * near, h + upper[k, top + 3] * far
+        for j, sums in ((left, (a, b, c, d)), (right, (e, f, g, h))):
+            for row in range(_TALL):
+                lanes.store(upper, (top + row, j), lanes.load(upper, (top + row, j)) - sums[row])
 
     def add(self, vector: Floats, weight: float) -> None:
         """Add ``weight`` times the outer product of ``vector``, by rotations, in O(dim**2)."""

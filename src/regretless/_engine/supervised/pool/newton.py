@@ -94,11 +94,11 @@ class Newton(Slotted):
         for k in range(matrix.shape[0]):
             for a in range(size):
                 for b in range(a, size):
-                    factor._spare[b] = matrix[k, b, a]
-                prior = self._precision[a] + 1e-11 * matrix[k, a, a] + 1e-300
-                factor._spare[a] += prior
-                factor.extend(a, size, prior)
+                    factor.upper[a, b] = matrix[k, b, a]
+                prior = factor._spare[a] = self._precision[a] + 1e-11 * matrix[k, a, a] + 1e-300
+                factor.upper[a, a] += prior
                 pulls[a] = self.gram.moment[k, a]
+            factor.decompose(size)
             factor.solve(pulls, size)
             for a in range(size):
                 self.weights[k, a] = pulls[a]
