@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 import pytest
 
-from regretless._cli import main
+from regretless._cli import run_command
 
 
 @pytest.fixture(scope="session")
@@ -42,8 +42,6 @@ def cli(tmp_path, monkeypatch, capsys):
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["regretless", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return Outcome(stop.value.code, *capsys.readouterr())
+        return Outcome(run_command(), *capsys.readouterr())
 
     return run
