@@ -98,7 +98,7 @@ def test_a_table_with_text_gaps_and_blank_targets_matches_the_exact_certificate(
     y[::9] = np.nan
     model = rl.Regressor().partial_fit(table, y)
     before, report = fingerprint(model), model.report()
-    monkeypatch.setattr(hindsight, "_KEPT_BYTES", 0)
+    monkeypatch.setattr(hindsight, "KEPT_BYTES", 0)
     for X in (table[::-1], table[::-1].to_dicts()):
         found = model.hindsight(X, y[::-1])
         assert found.regret_at_least == pytest.approx(report.regret_at_most, rel=1e-8)

@@ -2,12 +2,12 @@
 
 import math
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,7 @@ from regretless._readers.source import is_pipe
 
 if TYPE_CHECKING:
     from regretless._cli.cluster import Cluster
+    from regretless._cli.look_back import LookBack
     from regretless._pages.supervised import SupervisedDiary
 
 # Seconds for which a pipe's first rows are gathered. The more there are, the surer the types.
@@ -86,6 +87,11 @@ def run(
         if not quiet:
             _announce(table, plan, before)
         diary = _diary(model) if extras.report else None
+        back = None
+        if extras.hindsight:
+            from regretless._cli.look_back import LookBack
+
+            back = LookBack(files, options, request)
         if cluster:
             from regretless._cli.learn_apart import learn_apart
 
@@ -93,19 +99,19 @@ def run(
         elif extras.shuffle:
             _learn_shuffled(run, plan, extras.passes, diary)
         else:
-            _learn_in_order(run, plan, bool(predictions_path), extras.interval, diary)
+            _learn_in_order(run, plan, bool(predictions_path), extras.interval, diary, back)
         model.source.pop(_DIARY, None)
         learnt = model.stream.ledger.rows - before
         if not learnt and not run.passes_rows:
             raise InputError("there is no row with a target to learn from")
         if learnt < run.rows:
             note(f"Predicted but not learnt, for lack of a target: {run.rows - learnt:,} rows")
-        found = extras.hindsight and _look_back(files, options, request, model)
+        found = back.hindsight(model) if back else None
         if diary and extras.report:
-            page, about = diary.page(model, found or None), f"predicting the column {plan.target}"
+            page, about = diary.page(model, found), f"predicting the column {plan.target}"
             save_page(page, extras.report, files, diary.history.rows > 0 or learnt > 0, about)
     with redirect_stdout(sys.stderr if str(predictions_path) == "-" else sys.stdout):
-        print_report(model, as_json, found or None)
+        print_report(model, as_json, found)
 
 
 def _check_extras(extras: Extras, run: Run[Supervised], plan: Plan, predicts: bool) -> None:
@@ -141,6 +147,7 @@ def _learn_in_order(
     predicts: bool,
     coverage: float | None,
     diary: SupervisedDiary | None,
+    back: LookBack | None,
 ) -> None:
     model = plan.model
     clock = next((name for name in plan.features if run.table.dates.get(name)), None)
@@ -155,6 +162,8 @@ def _learn_in_order(
                 model.source[_DIARY] = diary.to_json()
         elif lesson is not None:
             predictions = model.learn(lesson, predicts, intervals)
+        if lesson is not None and back:
+            back.hold(lesson)
         if predicts:
             frame = prediction_frame(model, predictions)
             run.write(
@@ -175,21 +184,6 @@ def _learn_shuffled(
         for _ in shuffler.learn(passes, diary.run if diary else Supervised.run):
             run.stop_if_asked()
     run.keep(plan.model)
-
-
-def _look_back(
-    files: Sequence[str], options: ReadOptions, request: Request, model: Supervised
-) -> Any:
-    from regretless._engine.convex.walker import Stretch
-    from regretless._jobs.supervised.hindsight import hindsight, remembering, stretches
-
-    def read() -> Iterator[Stretch]:
-        with Run[Supervised](files, options, quiet=True).opened() as run:
-            plan = planning.resume(run.table, request, model)
-            for _, lesson in lessons(plan, partial(run.chunks, None)):
-                yield from stretches(model, lesson) if lesson else ()
-
-    return hindsight(model, remembering(read))
 
 
 def _announce(table: Table, plan: Plan, rows_learnt: int) -> None:

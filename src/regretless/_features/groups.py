@@ -63,7 +63,11 @@ class Groups(Struct):
         if self._count + len(keys) > MOST_GROUPS:
             import polars as pl  # it counts several times faster than NumPy
 
-            distinct = pl.Series(keys).unique().to_numpy()
+            column = pl.Series(keys)
+            estimate: Any = column.approx_n_unique()  # within a few percent
+            if self._count + 2 * estimate < MOST_GROUPS:
+                return
+            distinct = column.unique().to_numpy()
             count = self._count + np.count_nonzero(self.find(distinct) == UNSEEN)
             if count > MOST_GROUPS:
                 raise InputError(f"by would have {count:,} keys, and the limit is {MOST_GROUPS:,}")

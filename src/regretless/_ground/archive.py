@@ -141,6 +141,13 @@ def _unpack(body: NDArray[np.uint8], size: int) -> tuple[NDArray[np.uint8], int]
     places = np.flatnonzero(np.unpackbits(body[:start])[:pages].view(bool))
     end = start + _PAGE * len(places)
     raw = aligned_zeros((size,), np.uint8).view(Unshared)
-    raw[: pages * _PAGE].view(_PAGES)[places] = body[start:end].view(_PAGES).reshape(len(places))
+    target, source = raw[: pages * _PAGE].view(_PAGES), body[start:end].view(_PAGES)
+    if len(source) != len(places):
+        raise InputError("it declares more than it holds")
+
+    def spread(first: int, last: int) -> None:  # most of the time goes on faulting pages in
+        target[places[first:last]] = source[first:last]
+
+    in_halves(spread, len(places), size // 8)
     raw[pages * _PAGE :] = body[end : end + left_over]
     return raw, end + left_over

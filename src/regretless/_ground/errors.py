@@ -30,4 +30,6 @@ def quoted(value: object, limit: int = 60) -> str:
 
 def printable(text: str) -> str:
     """Text that a terminal will show and not obey."""
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

@@ -87,7 +87,7 @@ def run(files: Sequence[str], options: ReadOptions, request: Request, outputs: O
                 if outputs.table:
                     run.write(outputs.option, chunk.spread(_score_frame(found)))
                 if not outputs.as_json:
-                    printer.tell(found.events)
+                    printer.tell(found.events if is_live else found.incidents)
                 if records:
                     record.add(detection, found.incidents)
                 if is_live and not outputs.quiet and warming_up is not False:

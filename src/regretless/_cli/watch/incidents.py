@@ -21,9 +21,10 @@ _REMARKS = {"open": " [still open]", "accepted": " [lasted, so it is now taken a
 
 def fields(incident: Incident, settings: Settings) -> dict[str, Any]:
     """An incident's row. Without times, rows count from 1."""
-    places = {name: getattr(incident, name) for name in ("start", "end", "peak")}
     return {
-        **{name: _place(place, settings) for name, place in places.items()},
+        "start": _place(incident.start, settings),
+        "end": _place(incident.end, settings),
+        "peak": _place(incident.peak, settings),
         "p_value": float(f"{incident.p_value:.3g}"),
         "reason": f"{incident.reason}{_REMARKS.get(incident.status, '')}",
         **({"key": incident.key} if settings.by else {}),

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 from regretless._ground.errors import printable, quoted
@@ -20,7 +21,7 @@ class Deviation(NamedTuple):
     note: str = ""
 
     def __str__(self) -> str:
-        seen, expected = (_shown(value, self) for value in (self.seen, self.expected))
+        seen, expected = _shown(self.seen, self), _shown(self.expected, self)
         name = "column " * self.column.isdecimal() + printable(self.column)
         if self.seen is None:
             return f"{name} has a rare value"
@@ -71,6 +72,10 @@ class Verdict(NamedTuple):
     alarm: bool
 
 
+#: Yields incidents, with the number of the row that brought each. False leaves out open ones.
+type News = Callable[[bool], Iterator[tuple[float, Incident]]]
+
+
 @dataclass
 class Findings:
     """What ``learn`` found: for each row a ``score`` (high is odd), ``p_value`` and ``alarm``."""
@@ -78,16 +83,18 @@ class Findings:
     score: Floats
     p_value: Floats
     alarm: Mask
-    #: Each yields incidents with the number of the row that brought the news.
-    _news: list[Callable[[], Iterator[tuple[float, Incident]]]] = field(repr=False)
+    _news: list[News] = field(repr=False)
 
     @cached_property
     def events(self) -> list[Incident]:
         """Each incident as it stood when it opened, and again when it ended, in order."""
-        news = [item for source in self._news for item in source()]
-        return [incident for _, incident in sorted(news, key=lambda item: item[0])]
+        return self._in_order(with_open=True)
 
-    @property
+    @cached_property
     def incidents(self) -> list[Incident]:
         """The incidents that ended in these rows. ``Detector.open_incidents`` has the others."""
-        return [incident for incident in self.events if incident.status != "open"]
+        return self._in_order(with_open=False)
+
+    def _in_order(self, with_open: bool) -> list[Incident]:
+        news = [item for source in self._news for item in source(with_open)]
+        return [incident for _, incident in sorted(news, key=itemgetter(0))]

@@ -1,6 +1,6 @@
 """The state of one detector, and its pass over a stream."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -16,15 +16,13 @@ from regretless._features.vocabulary import NAMED
 from regretless._ground.errors import InputError, quoted
 from regretless._ground.struct import Floats, Slots
 from regretless._jobs.chunks import dense_chunks
-from regretless._jobs.detect.findings import Findings, Incident
+from regretless._jobs.detect.findings import Findings, Incident, News
 from regretless._jobs.detect.intake import Intake, code_of, take_in
 from regretless._jobs.detect.reasons import Blamed
 from regretless._jobs.detect.settings import Settings
 from regretless._jobs.detect.times import TimeStyle
 from regretless._jobs.detect.widening import widen
 from regretless._jobs.saved import EstimatorJob, State
-
-type News = Callable[[], Iterator[tuple[float, Incident]]]
 
 MOST_KEYS = 10_000
 
@@ -152,7 +150,7 @@ class Detection(EstimatorJob):
             incident
             for key, monitor in self.monitors.items()
             if monitor.incidents.heat > 0
-            for _, incident in self._news(key, monitor.incidents.record[None], np.zeros(1))()
+            for _, incident in self._news(key, monitor.incidents.record[None], np.zeros(1))(True)
         ]
         return sorted(found, key=lambda incident: incident.rows.start)
 

@@ -48,8 +48,8 @@ class Blamed:
 
     def reason(self, i: int) -> Reason:
         found: dict[str, Deviation] = {}
-        detail = self._details[i]
-        if self._settings.has_channels:  # a large channel speaks for itself
+        detail, has_channels = self._details[i], self._settings.has_channels
+        if has_channels:  # a large channel speaks for itself
             sizes = np.nan_to_num(np.abs(detail[: self._numbers]))
             for j in np.argsort(-sizes, kind="stable").tolist():
                 if sizes[j] >= max(_LARGE, sizes.max() / 2) and len(found) < MOST_BLAMED:
@@ -57,11 +57,12 @@ class Blamed:
                     found.setdefault(deviation.column, deviation)
             if found:
                 return Reason(found.values())
-        for j, expected in zip(*(own[i].tolist() for own in self._blame), strict=True):
+        blamed, values = self._blame
+        for j, expected in zip(blamed[i].tolist(), values[i].tolist(), strict=True):
             if j >= self._numbers:
                 name = self._columns.text[j - self._numbers]
                 found[name] = Deviation(name, self._names.get(detail[j]), self._names.get(expected))
-            elif j >= 0 and self._settings.has_channels:
+            elif j >= 0 and has_channels:
                 deviation = self._of_channel(detail, j)
                 found.setdefault(deviation.column, deviation)
             elif j >= 0:
@@ -83,14 +84,16 @@ class Blamed:
         return Deviation(self._columns.numeric[column], seen, expected, note)
 
     def incidents(
-        self, heads: Floats, moments: Floats, style: TimeStyle, key: str
+        self, heads: Floats, moments: Floats, style: TimeStyle, key: str, with_open: bool
     ) -> Iterator[tuple[float, Incident]]:
         """``heads`` are those of the records whose details these are."""
-        for i, (head, moment) in enumerate(zip(heads.tolist(), moments, strict=True)):
+        for i, (head, moment) in enumerate(zip(heads.tolist(), moments.tolist(), strict=True)):
+            if head[fields.STATUS] == fields.OPEN and not with_open:
+                continue
             rows = [int(head[place]) for place in (fields.START, fields.END, fields.PEAK)]
-            times = [head[k] for k in (fields.START_TIME, fields.END_TIME, fields.PEAK_TIME)]
             start, end, peak = rows
             if self._settings.time:  # a clock that went back must not turn an incident around
+                times = [head[k] for k in (fields.START_TIME, fields.END_TIME, fields.PEAK_TIME)]
                 start, end, peak = map(
                     style.shown, (np.fmin.reduce(times), np.fmax.reduce(times), times[2])
                 )

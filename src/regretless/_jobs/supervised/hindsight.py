@@ -22,7 +22,7 @@ from regretless._jobs.supervised.lesson import Lesson
 from regretless._jobs.supervised.predicting import each_part
 from regretless._jobs.supervised.report import in_words
 
-_KEPT_BYTES = 1 << 29  # of rows from a file; any more are read afresh in every pass
+KEPT_BYTES = 1 << 29  # of rows from a file; any more are read afresh in every pass
 
 type Reader = Callable[[], Iterable[Stretch]]
 
@@ -50,7 +50,7 @@ def remembering(read: Reader) -> Reader:
     for stretch in read():
         kept.append(stretch)
         size += stretch.tails.dense.nbytes + 12 * len(stretch.tails.slots) + 24 * len(stretch)
-        if size > _KEPT_BYTES:
+        if size > KEPT_BYTES:
             return read
     return lambda: kept
 

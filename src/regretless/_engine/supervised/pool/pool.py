@@ -33,6 +33,7 @@ _PRIOR_VARIANCE = 2.0  # of a standardised weight, in typical scores squared
 #: With more classes, a row teaches Newton a sample of them, drawn in proportion to their slopes.
 _LIKELY_CLASSES = 16
 _ROWS_A_COLUMN = 32  # that Newton needs to show what it can do
+_CACHEFUL = 4096  # slots
 _WOBBLY = 1024  # Newton's first rows, whose errors say nothing of the stream
 
 
@@ -363,8 +364,12 @@ class Pool(Learner):
     def tail_weights(self, slots: Slots | slice) -> Floats:
         if self.steady() != NEWTON:
             cells = self.ladder.cells[self.ladder._head :][slots]
-            gains = self.ladder.gains(cells)
-            return self.averaged(cells, gains) * gains[:, None]
+            gains, weights = self.ladder.gains(cells), np.zeros(cells.shape[:2])
+            used = np.flatnonzero(gains)  # most of a hashed table is often empty
+            for top in range(0, len(used), _CACHEFUL):
+                own = used[top : top + _CACHEFUL]
+                weights[own] = self.averaged(cells.take(own, 0), gains[own]) * gains[own, None]
+            return weights
         seated = self.newton.weights[:, self.newton._head :].T
         wanted = np.arange(self._slots)[slots] if isinstance(slots, slice) else slots
         weights = np.zeros((len(wanted), len(self._scores)))
