@@ -10,6 +10,7 @@ from streams import classification, fingerprint, regression, shop
 
 import regretless as rl
 from regretless import losses
+from regretless._cli import look_back
 from regretless._engine.convex.objectives import objective_of
 from regretless._jobs.convex.course import search
 from regretless._jobs.convex.inputs import rounds_of
@@ -145,6 +146,23 @@ def test_the_command_line_gives_the_same_bracket(cli):
     assert "Regret in hindsight" in cli(*learn).out
     assert "a new --model" in cli(*learn, "--model", "m.rgl").err
     assert "not a pipe" in cli("learn", "-", *learn[2:]).err
+
+
+@pytest.mark.parametrize("options", ["", "--bins 4", "--delay 7", "late class", "late column"])
+def test_rows_kept_in_memory_give_the_bracket_of_rows_read_again(cli, monkeypatch, options):
+    table, y = shop()
+    table = table.with_columns(sold=pl.Series(np.where(y > 3, "yes", "no")), note=None)
+    late = {"late class": {"sold": pl.lit("maybe")}, "late column": {"note": pl.lit("x")}}
+    table.write_csv("a.csv")
+    table.head(9).with_columns(**late.get(options, {})).write_csv("b.csv")
+    flags = [] if options in late else options.split()
+    learn = ("learn", "a.csv", "b.csv", "--target", "sold", "--hindsight", "--json", *flags)
+    opened, run = [], look_back.Run.opened
+    monkeypatch.setattr(look_back.Run, "opened", lambda own: opened.append(own) or run(own))
+    kept = cli(*learn).json
+    assert len(opened) == 1 + (options in late)
+    monkeypatch.setattr(look_back, "KEPT_BYTES", 0)
+    assert cli(*learn).json == kept
 
 
 @pytest.mark.parametrize(

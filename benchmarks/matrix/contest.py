@@ -9,7 +9,8 @@ from benchmarks.timing import Process
 _FEWEST_ROWS = 100
 _WARM_UP_ROWS = 3000
 _GROWTH = 30  # from one prefix to the next, at most
-_MOST_TURNS = 50
+_MOST_TURNS, _MOST_LINGERING_TURNS = 50, 10
+_GLANCE_SECONDS = 0.01
 _TURNS_SECONDS = 0.25
 _TWICE_SECONDS = 1.5  # a call that takes less is always timed again
 _HOPELESS = 2  # times the fastest rival's first time
@@ -62,6 +63,7 @@ class Trial:
 
     def _start(self, data):
         self.rows, self._call, self.best = len(data), self.side.prepare(data), float("inf")
+        self.lingers = True
         self.again()
 
     def again(self):
@@ -71,6 +73,7 @@ class Trial:
         seconds = time.perf_counter() - start
         is_process = isinstance(self.result, Process)
         self.best = min(self.best, self.result.seconds if is_process else seconds)
+        self.lingers = self.lingers and _await_quiet()
 
     @property
     def is_scaled(self):
@@ -85,11 +88,25 @@ class Trial:
         return self.best + each * (self._all - self.rows)
 
 
+def _await_quiet():
+    """BLAS threads spin for a tenth of a second after a call, on a core that the next side needs.
+
+    Returns whether there were any.
+    """
+    for glance in range(50):
+        before = time.process_time()
+        time.sleep(_GLANCE_SECONDS)
+        if time.process_time() - before < _GLANCE_SECONDS / 4:
+            return glance > 0
+    return True
+
+
 def take_turns(trials):
     """Short calls get many more runs, and long ones none. A prefix has had two already."""
     brief = [trial for trial in trials if not trial.is_scaled and trial.best < _TWICE_SECONDS]
     turns = _TURNS_SECONDS / sum(trial.best for trial in brief) if brief else 0
-    for _ in range(min(max(int(turns), 1), _MOST_TURNS)):
+    most = _MOST_LINGERING_TURNS if any(trial.lingers for trial in brief) else _MOST_TURNS
+    for _ in range(min(max(int(turns), 1), most)):
         for trial in brief:
             trial.again()
 

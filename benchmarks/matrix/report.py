@@ -9,7 +9,7 @@ from collections import Counter
 from itertools import groupby
 from statistics import geometric_mean
 
-from benchmarks.matrix.cells import CELLS, CLI, MEDIUM, SMALL
+from benchmarks.matrix.cells import CELLS, CLI, DICTS, MEDIUM, SMALL
 from benchmarks.matrix.contest import measure, spelt
 from benchmarks.matrix.data import generate
 from benchmarks.matrix.jobs import JOBS, contest_of
@@ -65,6 +65,8 @@ class _Inputs:
 
 def _run(cell, data):
     patience = (0.3 if cell.shape.rows <= MEDIUM else 0.8) * (2 if cell.interface == CLI else 1)
+    if (cell.job, cell.interface) == ("learn", DICTS):
+        patience = 1.5  # a model's first rows cost more, so a short prefix would not scale
     ours, rival, floor = measure(contest_of(cell), data, patience)
     shared, side = data.head(min(ours.rows, rival.rows)), rival.side
     checks = [own.side.judge(own.result, shared) for own in (ours, rival)]

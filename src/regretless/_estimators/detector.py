@@ -125,7 +125,7 @@ class Detector(OutlierMixin, OnlineEstimator):
     def _asked(self, X: Any) -> tuple[Detection, Intake]:
         detection = self._fitted()
         frozen.monitor_of(detection)
-        return detection, detection.prepare(_scored(self._scorer, X), learning=False)
+        return detection, detection.prepare(scored(self._scorer, X), learning=False)
 
     def learn(self, X: Any) -> Findings:
         """Score each row, then learn from it, in order.
@@ -133,7 +133,7 @@ class Detector(OutlierMixin, OnlineEstimator):
         Returns each row's ``score``, ``p_value`` and ``alarm``, and the ``incidents`` that ended.
         """
         detection = self._started()
-        return detection.learn(detection.prepare(_scored(self._scorer, X)))
+        return detection.learn(detection.prepare(scored(self._scorer, X)))
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """``learn``, returning the detector. ``y`` is ignored."""
@@ -170,11 +170,11 @@ class Detector(OutlierMixin, OnlineEstimator):
                     parts = frozen.split(np.shape(X)[0], detection.settings)
                     X, calibration = (_safe_indexing(X, part) for part in parts)
                 scorer = clone(scorer).fit(X)
-            intake = detection.prepare(_scored(scorer, X))
+            intake = detection.prepare(scored(scorer, X))
             detection.admit(intake)
             clean = None
             if calibration is not None:
-                clean = detection.prepare(_scored(scorer, calibration), learning=False)
+                clean = detection.prepare(scored(scorer, calibration), learning=False)
             frozen.fit(detection, intake, clean)
         self._dicts, self._scorer = OneByOne(detection), scorer
         return self
@@ -271,7 +271,7 @@ def _is_fitted(scorer: Any) -> bool:
     return True
 
 
-def _scored(scorer: Any, X: Any) -> Any:
+def scored(scorer: Any, X: Any) -> Any:
     """``X``, or another library's scores of it, turned so that high is odd."""
     if scorer is None:
         return X

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from regretless._estimators.classifier import Classifier
-from regretless._estimators.detector import Detector, _scored
+from regretless._estimators.detector import Detector, scored
 from regretless._estimators.regressor import Regressor
 from regretless._ground.errors import InputError
 from regretless._html.page import Page
@@ -84,7 +84,7 @@ def _invest(model: Any, X: Any, prices: bool = False, dates: Any = None) -> Page
 
 def _detect(detector: Any, X: Any) -> Page:
     detection, sketch = detector._started(), Sketch()
-    intake = detection.prepare(_scored(detector._scorer, X))
+    intake = detection.prepare(scored(detector._scorer, X))
     sketch.add(detection, intake, detection.learn(intake))
     return sketch.page(detection)
 

@@ -27,7 +27,7 @@ class Vigil(Struct):
 
     def add(self, score: float) -> None:
         self.rows += 1
-        for k in range(8):
+        for k in range(len(_LEVELS)):
             self.above[k] += 1.0 if score > self._levels[k] else 0.0
 
     def end_stretch(self, may_put_off: bool) -> bool:
