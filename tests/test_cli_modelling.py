@@ -77,3 +77,29 @@ def test_options_that_cannot_work_are_refused(cli, options, message):
     outcome = cli("learn", "a.csv", "--target", "y", *options.split())
     assert (outcome.code, message in outcome.err) == (2, True), outcome.err
     assert not Path("p.csv").exists()
+
+
+@pytest.mark.parametrize("ids", [1, 6000])  # which fill the vocabulary
+@pytest.mark.parametrize("respell", [str.upper, str.lower, str.title, "{}.".format])
+def test_predict_reads_categories_in_another_case(cli, respell, ids):
+    towns, rows = ["New York", "oslo", "ÅRHUS", "St. Ives"], np.arange(6000)
+    table = pl.DataFrame({"town": np.take(towns, rows % 4), "id": [f"u{i % ids}x" for i in rows]})
+    table = table.with_columns(side=pl.Series(["left", "right", "mid"] * 2000), y=rows % 4 * 1.5)
+    table.write_csv("clean.csv")
+    table.with_columns(pl.col("town").map_elements(respell)).write_csv("other.csv")
+    cli("learn", "clean.csv", "--target", "y", "--interact", "town:side", "--model", "m.rgl")
+    clean, other = (cli("predict", f"{n}.csv", "--model", "m.rgl") for n in ("clean", "other"))
+    assert other.table.equals(clean.table)
+    assert np.allclose(clean.table["prediction"], rl.load("m.rgl").predict(table))
+    assert np.ptp(clean.table["prediction"].to_numpy()) > 4
+
+
+def test_values_that_differ_only_by_case_stay_apart_and_are_named(cli):
+    table = pl.DataFrame({"gene": ["AA", "Aa", "b"] * 100, "y": [0.5, 9.5, 30.5] * 100})
+    table.write_csv("genes.csv")
+    pl.DataFrame({"gene": ["AA", "Aa", "aa", "B", "new"]}).write_csv("ask.csv")
+    hints = cli("learn", "genes.csv", "--target", "y", "--model", "m.rgl", "--json").json["hints"]
+    assert "'gene': values such as 'AA' and 'Aa' are learnt apart" in hints[0]
+    first, second, *unknown = cli("predict", "ask.csv", "--model", "m.rgl").table["prediction"]
+    assert (first, second) == pytest.approx((0.5, 9.5), abs=0.1)
+    assert len(set(unknown)) == 1

@@ -19,6 +19,7 @@ from regretless._cli.output import (
     require_separate,
     with_interval,
 )
+from regretless._cli.respelling import Respelling
 from regretless._cli.run import Run
 from regretless._cli.terminal import note
 from regretless._features.columns import Block
@@ -89,7 +90,7 @@ class _Answerer:
     def __init__(
         self, table: Table, model: Supervised, keep: Sequence[str], wanted: Wanted
     ) -> None:
-        self._model, self._wanted = model, wanted
+        self._model, self._wanted, self._respelling = model, wanted, Respelling(model)
         kinds, self.exposure = model_kinds(table, model), _exposure_column(table, model)
         table.expect(kinds | ({self.exposure: "number"} if self.exposure else {}))
         self.kept = find_columns(table, keep)
@@ -103,6 +104,7 @@ class _Answerer:
         if chunk.entries:
             return chunk.entries.block(self._model.encoder, np.zeros(len(chunk.frame), bool)), None
         block = table_block(chunk.frame, self._model.encoder.columns, learning=False)
+        self._respelling.apply(block)
         return block, row_weights(chunk.frame[self.exposure], len(block)) if self.exposure else None
 
     def answer(self, chunk: Chunk, ready: tuple[Block, Floats | None] | None) -> pl.DataFrame:

@@ -38,14 +38,14 @@ class Classes:
         labels = dict.fromkeys(self.labels)
         if declared is not None:
             labels |= dict.fromkeys(map(_plain, factorise(declared).distinct))
-        spellings = {_bare(label): label for label in labels}
+        spellings = {bare(label): label for label in labels}
         for code, value in enumerate(labelled.distinct):
             if (label := _plain(value)) in labels or is_gap(label):
                 continue
             if problem := _objection(label, spellings, declared is not None):
                 row = int((labelled.codes == code).argmax())
                 raise RowError(row, labelled.name, f"{quoted(label)} {problem}")
-            labels[label], spellings[_bare(label)] = None, label
+            labels[label], spellings[bare(label)] = None, label
         if len(labels) > MOST_CLASSES or len({isinstance(label, str) for label in labels}) > 1:
             raise InputError(f"classes must be all text or all numbers, {MOST_CLASSES:,} at most")
         return self if len(labels) == len(self.labels) else Classes(list(labels))
@@ -83,7 +83,7 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _bare(label: Any) -> Label:
+def bare(label: Any) -> Label:
     """A label without the differences that are usually slips. Single letters keep their case."""
     if not isinstance(label, str):
         return label
@@ -98,7 +98,7 @@ def _objection(label: Any, spellings: dict[Label, Label], declared: bool) -> str
         return "is not among the classes given"
     if isinstance(label, float) and not label.is_integer():
         return "is not a whole number. Unknown label type: a continuous target needs regression"
-    if (near := spellings.get(_bare(label))) is not None:
+    if (near := spellings.get(bare(label))) is not None:
         return f"is nearly the class {quoted(near)}. Correct it, or give both as classes"
     for known in islice(spellings.values(), 1):
         if isinstance(known, str) != isinstance(label, str):

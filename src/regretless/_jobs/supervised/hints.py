@@ -7,6 +7,7 @@ import numpy as np
 from regretless._engine.scaler import SEEDS
 from regretless._features.vocabulary import NAMED
 from regretless._ground.errors import quoted
+from regretless._jobs.supervised.classes import bare
 from regretless._jobs.supervised.job import Supervised
 from regretless._jobs.supervised.weights import Influence
 
@@ -24,6 +25,12 @@ def hints(model: Supervised, strongest: list[Influence], unexplained: float) -> 
         found.append(
             f"{_listed(codes)}: small whole numbers. Any that are codes will do better if named "
             "in categorical (--categorical)."
+        )
+    if twins := _spelt_two_ways(model):
+        pair = next(iter(twins.values()))
+        found.append(
+            f"{_listed(list(twins))}: values such as {pair} are learnt apart. "
+            "If they mean the same, spell them alike."
         )
     if ids := counters + _never_repeating(model):
         found.append(f"{_listed(ids)}: looks like an ID. If so, leave it out (--ignore).")
@@ -79,6 +86,19 @@ def _never_repeating(model: Supervised) -> list[str]:
     for (name, _), count in zip(model.encoder.features, evidence.census[:, 0], strict=False):
         counts.get(name, []).append(count)
     return [name for name, own in counts.items() if len(own) >= 50 and np.mean(own) < 1.02]
+
+
+def _spelt_two_ways(model: Supervised) -> dict[str, str]:
+    """Text columns with values that differ only by case or a last full stop, and such a pair."""
+    firsts: dict[object, object] = {}
+    twins: dict[str, str] = {}
+    columns = model.encoder.columns
+    assert columns is not None
+    for name, text in model.encoder.features:
+        first = firsts.setdefault((name, bare(text)), text)
+        if first != text and name in columns.text:
+            twins.setdefault(name, f"{quoted(first, 30)} and {quoted(text, 30)}")
+    return twins
 
 
 def _listed(names: list[str]) -> str:
