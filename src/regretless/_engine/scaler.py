@@ -159,7 +159,7 @@ class Scaler(Struct):
 
     def centres(self) -> Floats:
         """Each column's mean in its own units, 0 if it has shown no value."""
-        return np.nan_to_num(self.origin + self.mean / self.inverse_unit)
+        return np.where(np.isnan(self.origin), 0.0, self.origin + self.mean / self.inverse_unit)
 
     def spreads(self) -> Floats:
         """Each column's standard deviation in its own units."""

@@ -199,7 +199,7 @@ class _Search:
         if not curved:
             length = share * float(move @ (self.scales * move)) + 1e-300
             self.stiffness = max((rise + gain) / length, 0.0)
-        elif not (self.objective.is_sharp or self.objective.is_quadratic):
+        elif not (self.objective.is_sharp or self.objective.is_quadratic or self.is_done()):
             self.correct(share * move, there.slope - here.slope)
         return moved, there
 
