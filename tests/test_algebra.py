@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from regretless._ground.algebra import Cholesky
+from regretless._ground.algebra import Factoriser
 from regretless._ground.jit import kernel
 
 
@@ -14,7 +14,7 @@ def solve(factor, matrix, chosen, vector):
 
 
 def test_every_size_is_solved_whatever_the_factor_held_before():
-    random, factor = np.random.default_rng(0), Cholesky(37)
+    random, factor = np.random.default_rng(0), Factoriser(37)
     rows = random.normal(size=(30, 37))
     matrix = rows.T @ rows
     for count in random.permutation(38):

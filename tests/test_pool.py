@@ -194,3 +194,27 @@ def test_one_column_more_than_newton_takes_costs_next_to_nothing(task):
     y = y if task is rl.Regressor else y > 0
     narrow, wide = (task().partial_fit(X[:, :width], y).report().loss for width in (256, 257))
     assert wide < 1.01 * narrow
+
+
+@pytest.mark.parametrize("categories", [200, 300, 3000])
+def test_a_column_that_the_rows_are_sorted_by_is_learnt_among_many_categories(categories):
+    random = np.random.default_rng(0)
+    day, shop = np.linspace(-2, 2, 8000), random.integers(categories, size=8000)
+    y = 2 * day + random.normal(size=categories)[shop] + random.normal(size=8000) / 2
+    table = pl.DataFrame({"day": day, "shop": [f"s{own}" for own in shop]})
+    model = rl.Regressor().partial_fit(table[:-1], y[:-1])
+    assert model.coef_[0] == pytest.approx(2, abs=0.05)
+    assert model.score(table, y) > 0.95
+    # What is read out is the model that the pool scores with.
+    before, error = model.report().steady_loss * 7999, model.predict(table[-1:])[0] - y[-1]
+    after = model.partial_fit(table[-1:], y[-1:]).report().steady_loss * 8000
+    assert after - before == pytest.approx(error**2, abs=1e-4)
+
+
+def test_many_categories_that_mean_nothing_do_not_spoil_an_exact_fit():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(6000, 1)) + random.normal(size=(6000, 2)) / 50
+    table = pl.DataFrame(X).with_columns(shop=pl.Series(random.integers(900, size=6000)))
+    y = 50 * (X[:, 0] - X[:, 1])
+    model = rl.Regressor(categorical=["shop"]).partial_fit(table[:5000], y[:5000])
+    assert rmse(model.predict(table[5000:]), y[5000:]) < 0.002

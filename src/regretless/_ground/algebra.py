@@ -28,15 +28,57 @@ class Cholesky(Struct):
     """A positive definite matrix, held as ``upper.T @ upper``.
 
     Unlike an inverse kept by Sherman and Morrison's formula, rounding cannot make it indefinite.
-    ``upper`` is padded to whole tiles. What lies outside its triangle means nothing.
     """
 
     upper: Floats
     _spare: Floats
 
     def __init__(self, dim: int, diagonal: float = 1.0) -> None:
+        self.upper, self._spare = np.zeros((dim, dim)), np.zeros(dim)
+        self.upper.flat[:: dim + 1] = math.sqrt(diagonal)
+
+    def add(self, vector: Floats, weight: float) -> None:
+        """Add ``weight`` times the outer product of ``vector``, by rotations, in O(dim**2)."""
+        upper, rest, root = self.upper, self._spare, math.sqrt(weight)
+        for j in range(len(rest)):
+            rest[j] = root * vector[j]
+        for i in range(len(rest)):
+            if rest[i] != 0:
+                inverse = 1 / math.sqrt(upper[i, i] * upper[i, i] + rest[i] * rest[i])
+                cosine, sine = upper[i, i] * inverse, rest[i] * inverse
+                for j in range(i, len(rest)):
+                    old = upper[i, j]
+                    upper[i, j] = cosine * old + sine * rest[j]
+                    rest[j] = cosine * rest[j] - sine * old
+
+    def whiten(self, vector: Floats, count: int) -> float:
+        """Divide ``vector`` by ``upper.T``. Returns its squared norm under the inverse matrix."""
+        upper, total = self.upper, 0.0
+        for i in range(count):
+            value = vector[i] = vector[i] / upper[i, i]
+            total += value * value
+            for j in range(i + 1, count):
+                vector[j] -= value * upper[i, j]
+        return total
+
+    @rare
+    @sums_in_any_order
+    def solve(self, vector: Floats, count: int) -> float:
+        """Divide ``vector`` by the matrix. Returns the same as ``whiten``."""
+        upper, total = self.upper, self.whiten(vector, count)
+        for i in range(count - 1, -1, -1):
+            rest = 0.0
+            for j in range(i + 1, count):
+                rest += upper[i, j] * vector[j]
+            vector[i] = (vector[i] - rest) / upper[i, i]
+        return total
+
+
+class Factoriser(Cholesky):
+    """A factor that is worked out afresh, by tiles. What lies outside its triangle is scratch."""
+
+    def __init__(self, dim: int) -> None:
         self.upper, self._spare = np.zeros((dim + _TALL, dim + _WIDE)), np.zeros(dim)
-        self.upper.flat[: dim * (dim + _WIDE) : dim + _WIDE + 1] = math.sqrt(diagonal)
 
     def factorise(self, matrix: Floats, chosen: Integers, count: int, shift: float) -> None:
         """Hold ``shift * I`` plus the rows and columns ``chosen[:count]`` of ``matrix``."""
@@ -79,39 +121,3 @@ class Cholesky(Struct):
         for j, sums in ((left, (a, b, c, d)), (right, (e, f, g, h))):
             for row in range(_TALL):
                 lanes.store(upper, (top + row, j), lanes.load(upper, (top + row, j)) - sums[row])
-
-    def add(self, vector: Floats, weight: float) -> None:
-        """Add ``weight`` times the outer product of ``vector``, by rotations, in O(dim**2)."""
-        upper, rest, root = self.upper, self._spare, math.sqrt(weight)
-        for j in range(len(rest)):
-            rest[j] = root * vector[j]
-        for i in range(len(rest)):
-            if rest[i] != 0:
-                inverse = 1 / math.sqrt(upper[i, i] * upper[i, i] + rest[i] * rest[i])
-                cosine, sine = upper[i, i] * inverse, rest[i] * inverse
-                for j in range(i, len(rest)):
-                    old = upper[i, j]
-                    upper[i, j] = cosine * old + sine * rest[j]
-                    rest[j] = cosine * rest[j] - sine * old
-
-    def whiten(self, vector: Floats, count: int) -> float:
-        """Divide ``vector`` by ``upper.T``. Returns its squared norm under the inverse matrix."""
-        upper, total = self.upper, 0.0
-        for i in range(count):
-            value = vector[i] = vector[i] / upper[i, i]
-            total += value * value
-            for j in range(i + 1, count):
-                vector[j] -= value * upper[i, j]
-        return total
-
-    @rare
-    @sums_in_any_order
-    def solve(self, vector: Floats, count: int) -> float:
-        """Divide ``vector`` by the matrix. Returns the same as ``whiten``."""
-        upper, total = self.upper, self.whiten(vector, count)
-        for i in range(count - 1, -1, -1):
-            rest = 0.0
-            for j in range(i + 1, count):
-                rest += upper[i, j] * vector[j]
-            vector[i] = (vector[i] - rest) / upper[i, i]
-        return total

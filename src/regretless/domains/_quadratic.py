@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from regretless._ground.algebra import Cholesky, dot
+from regretless._ground.algebra import Factoriser, dot
 from regretless._ground.jit import rare
 from regretless._ground.struct import Floats, Integers, Struct
 
@@ -23,14 +23,18 @@ class Quadratic(Struct):
     #: Solves that ran out of iterations. Their points are in the domain, but not the minimiser.
     unsettled: int
     _slope: Floats
-    _factor: Cholesky
+    _factor: Factoriser
     _free: Integers
     _signs: Floats  # 0 for a coordinate that is held on a face
     _move: Floats
     _other: Floats
 
     def __init__(self, dim: int) -> None:
-        self.matrix, self._factor, self._free = np.zeros((dim, dim)), Cholesky(dim), np.arange(dim)
+        self.matrix, self._factor, self._free = (
+            np.zeros((dim, dim)),
+            Factoriser(dim),
+            np.arange(dim),
+        )
         self._slope, self._signs, self._move, self._other = np.zeros((4, dim))
 
     @rare

@@ -25,6 +25,9 @@ def merge_pools(into: Pool, shards: Sequence[Shard[Pool]]) -> None:
     for shard in shards:
         add_ladder(into, shard)
         _add_newton(into, shard)
+    loans = inside(inside(shards, "newton"), "loan")
+    add_up(into.newton.loan, loans, "agreement", "size")
+    average(into.newton.loan, loans, "share")
     add_up(into.mixer, inside(shards, "mixer"), "rows")
     average(into.mixer, inside(shards, "mixer"), "weights", "recent_loss", "recent_pace")
     judges = inside(shards, "judge")
@@ -32,7 +35,7 @@ def merge_pools(into: Pool, shards: Sequence[Shard[Pool]]) -> None:
     average(into.judge, judges, "usual_lag", "lag_variance", "blocks", "newton_loss")
     into.judge.steady = judges[0].part.steady
     if into.judge.standings.any():
-        into.judge.choose(not into.newton.overflowed)
+        into.judge.choose(into.newton)
     average(into.trackers, inside(shards, "trackers"), "fields")
     bases = np.average([s.part.target.base for s in shards], weights=[s.rows for s in shards])
     into.trackers.fields[:, LEVEL] += bases - into.target.base

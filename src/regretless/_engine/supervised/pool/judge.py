@@ -2,7 +2,9 @@
 
 import math
 
+from regretless._engine.supervised.pool.ladder import RUNGS
 from regretless._engine.supervised.pool.members import MEMBERS, MIXED, NEWTON
+from regretless._engine.supervised.pool.newton import Newton
 from regretless._ground.jit import rare
 from regretless._ground.struct import Floats, Struct, zeros
 from regretless.losses import Loss
@@ -17,6 +19,7 @@ class Judge(Struct):
     """Sums every member's loss over blocks of rows that grow with the stream."""
 
     steady: int
+    best_rung: int  # by its average
     block: Floats
     block_rows: float
     standings: Floats
@@ -40,9 +43,13 @@ class Judge(Struct):
     def choice(self) -> int:
         return self.steady if MIXED <= self.steady < MEMBERS else NEWTON
 
+    def rung(self) -> int:
+        """The one whose average is the steady model, or else lends to Newton."""
+        return (self.best_rung if self.choice() == NEWTON else self.choice() - MIXED) % RUNGS
+
     @rare
     def record(
-        self, scores: Floats, target: float, share: float, heft: float, complete: bool
+        self, scores: Floats, target: float, share: float, heft: float, newton: Newton
     ) -> bool:
         """Enter a row that stands for ``share`` rows. True if the steady model is stale."""
         block, standings = self.block, self.standings
@@ -56,13 +63,18 @@ class Judge(Struct):
             standings[m], block[m] = (0.0 if stale else _FADE * standings[m] + block[m]), 0.0
         self.block_rows = 0.0
         if not stale:
-            self.choose(complete)
+            self.choose(newton)
         return stale
 
-    def choose(self, complete: bool) -> None:
+    def choose(self, newton: Newton) -> None:
         standings, best = self.standings, self.best(self.standings, MIXED, MEMBERS)
         # Averages lean toward recent rows, which flatters them as far as errors run in streaks.
-        handicap = _HANDICAP * math.exp(-2 * max(self.usual_lag, 0.0)) if complete else 1.0
+        handicap = math.exp(-2 * max(self.usual_lag, 0.0))
+        if newton.overflowed:
+            handicap = handicap if newton.loan._is_allowed else 1.0
+        else:
+            handicap *= _HANDICAP
+        self.best_rung = best - MIXED
         self.steady = best if standings[best] < handicap * standings[NEWTON] else NEWTON
 
     def best(self, losses: Floats, first: int, last: int) -> int:

@@ -112,6 +112,16 @@ class Ladder(Slotted):
             lag += lanes.load(cells, (places[e], k, LAG)) * values[e]
         return score, score - lag * (1 / max(self.mass(), TINY))
 
+    def score_beyond(self, slots: int, k: int, rung: int) -> float:
+        """The part of one average's score that is not due to the head or the first ``slots``."""
+        cells, places, values = self.cells, self._places, self._values
+        score = lag = lanes.zeros_like(cells)
+        for e in range(self._head, self._count):
+            value = values[e] * np.float32(places[e] >= self._head + slots)
+            score += lanes.load(cells, (places[e], k, WEIGHT)) * value
+            lag += lanes.load(cells, (places[e], k, LAG)) * value
+        return lanes.pick(score - lag * (1 / max(self.mass(), TINY)), rung)
+
     def aim(self, k: int, slopes: lanes.Lanes, stiffnesses: lanes.Lanes) -> None:
         lanes.store(self._slopes, (k, 0), lanes.like(slopes, self._slopes))
         lanes.store(self._stiffness, (k, 0), lanes.like(stiffnesses, self._stiffness))

@@ -8,9 +8,10 @@ from regretless._engine.gram import Gram
 from regretless._engine.scaler import Scaler
 from regretless._engine.slotted import Slotted
 from regretless._engine.supervised.pool.ladder import Ladder
+from regretless._engine.supervised.pool.loan import Loan
 from regretless._engine.supervised.regrouping import Regrouping
 from regretless._ground import lanes
-from regretless._ground.algebra import Cholesky
+from regretless._ground.algebra import Factoriser
 from regretless._ground.jit import rare
 from regretless._ground.struct import Floats
 from regretless._rows import Rows, Shape
@@ -29,6 +30,7 @@ class Newton(Slotted):
 
     feature_axes = {"weights": (1,)}  # noqa: RUF012
     gram: Gram
+    loan: Loan
     weights: Floats
     seated: int  # slots seen so far
     active: int  # features that had varied at the last solve
@@ -38,7 +40,7 @@ class Newton(Slotted):
     wait: int  # rows from then to the next solve
     mass: float  # the rows that the sums stand for
     _precision: Floats
-    _factor: Cholesky
+    _factor: Factoriser
     _pulls: Floats
     _complete: bool
     _clipped: bool
@@ -49,7 +51,8 @@ class Newton(Slotted):
         self.gram = Gram(self._head, slots, shape.outputs)
         size = self._head + slots
         self.weights, self._precision = np.zeros((shape.outputs, size)), np.zeros(size)
-        self._factor, self._pulls = Cholesky(size), np.zeros(size)
+        self._factor, self._pulls = Factoriser(size), np.zeros(size)
+        self.loan = Loan(shape.outputs, shape.ranked and not self.overflowed)
 
     def size(self) -> int:
         return self._head + min(max(self.seated, 0), self.gram._seats)
@@ -65,6 +68,13 @@ class Newton(Slotted):
         for e in range(gram._count if ladder._unusual else 0):
             if not ladder.trusts(gram._places[e] - self._head, gram._values[e]):
                 gram._values[e], self._clipped = 0.0, True
+
+    def score(self, k: int, ladder: Ladder, rung: int, unit: float) -> float:
+        """``unit`` is that of the ladder's scores."""
+        loan, seats = self.loan, self.gram._seats
+        lacks = loan._is_allowed and not self._complete
+        loan._offers[k] = unit * ladder.score_beyond(seats, k, rung) if lacks else 0.0
+        return loan.taken(k) + self.gram.dot(self.weights, k)
 
     def note_seats(self) -> None:
         gram = self.gram
@@ -146,11 +156,13 @@ class Newton(Slotted):
                 self.gram.moment[k, a] *= keep
                 for b in range(a + 1):
                     matrix[k, a, b] *= keep
+        self.loan.settle(((self.solved_at + 8) / (self.rows + 8)) ** 2)
         self.solved_at, self.mass, size = self.rows, self.mass * keep, self.active + 1
         self.wait = max(self.rows // min(max(2048 // size, 4), 64), size // 32)
 
     def restart(self) -> None:
         self.forget(0, self.size())
+        self.loan.settle(0.0)
         self.rows, self.solved_at, self.wait, self.mass = 0, 0, 0, 0.0
 
     @rare

@@ -92,6 +92,7 @@ class Pool(Learner):
             self.score_all(batch, i)
             return
         for k in range(loss.outputs(self._scores)):
+            newton.loan._offers[k] = 0.0
             score = target.plausible(target.base + newton.gram.dot(newton.weights, k))
             self._scores[k, NEWTON] = batch.scores[k, i] = batch.steady_scores[k, i] = score
         loss.respond(self._scores, NEWTON, self._predictions)
@@ -105,13 +106,13 @@ class Pool(Learner):
 
     def score_all(self, batch: Batch, i: int) -> None:
         loss, ladder, newton, target = self._loss, self.ladder, self.newton, self.target
-        members, steady = self._scores, self.steady()
+        members, steady, rung = self._scores, self.steady(), self.judge.rung()
         ladder.read_dense(self.scaler)
         for k in range(loss.outputs(members)):
             rungs, averages = ladder.score(k)
             lanes.store(members, (k, 0), target.from_ladder(lanes.like(rungs, members)))
             lanes.store(members, (k, MIXED), target.from_ladder(lanes.like(averages, members)))
-            own = target.plausible(target.base + newton.gram.dot(newton.weights, k))
+            own = target.plausible(target.base + newton.score(k, ladder, rung, target.unit))
             score = batch.steady_scores[k, i] = own if steady == NEWTON else members[k, steady]
             tracked = target.all_plausible(
                 target.base + self.trackers.scores(k, score - target.base)
@@ -186,7 +187,7 @@ class Pool(Learner):
         if len(batch.steps):
             self.swap_issued(batch, i)
         mixer.update(self._predictions, target, heft * self.caution())
-        if share > 0 and self.judge.record(scores, target, share, heft, not newton.overflowed):
+        if share > 0 and self.judge.record(scores, target, share, heft, newton):
             newton.restart()
             self.ladder.restart_averages()
         if len(batch.steps):
@@ -233,6 +234,7 @@ class Pool(Learner):
         for m in range(MEMBERS):
             self._scores[0, m] = self.target.base
             self._loss.respond(self._scores, m, self._predictions)
+        self.newton.loan._offers[0] = 0.0
         self.trackers.reset()
         self.rest.wake()
 
@@ -258,8 +260,10 @@ class Pool(Learner):
             chance = min(_LIKELY_CLASSES * abs(slope), 1.0) if samples_classes else 1.0
             luck += chance
             if luck >= 1:
-                pull = stiffness * (scores[k, NEWTON] - self.target.base) - slope
+                own = scores[k, NEWTON] - self.target.base - self.newton.loan.taken(k)
+                pull = stiffness * own - slope
                 self.newton.gram.add(k, weight * stiffness / chance, weight * pull / chance)
+                self.newton.loan.add(k, weight * slope / chance, weight * stiffness / chance)
                 luck -= 1
         squared_slope, mean_stiffness = squared_slope / outputs, mean_stiffness / outputs
         share = min(8 * heft / (self.newton.rows + 7), 0.25)
@@ -349,7 +353,7 @@ class Pool(Learner):
 
         Under ``l1`` each shrinks as it would in the lasso if the features were uncorrelated.
         """
-        rung, scale = self.steady() - MIXED, self.target
+        rung, scale = self.judge.rung(), self.target
         weights = scale.unit * self.ladder.average(cells, rung)
         if self._l1 > 0 and len(gains):
             last = slice(len(cells) - len(gains), None)
@@ -362,18 +366,19 @@ class Pool(Learner):
         return weights
 
     def tail_weights(self, slots: Slots | slice) -> Floats:
-        if self.steady() != NEWTON:
-            cells = self.ladder.cells[self.ladder._head :][slots]
-            gains, weights = self.ladder.gains(cells), np.zeros(cells.shape[:2])
+        newton, cells = self.newton, self.ladder.cells[self.ladder._head :][slots]
+        weights = np.zeros(cells.shape[:2])
+        if self.steady() != NEWTON or newton.loan.share > 0:
+            gains = self.ladder.gains(cells)
             used = np.flatnonzero(gains)  # most of a hashed table is often empty
             for top in range(0, len(used), _CACHEFUL):
                 own = used[top : top + _CACHEFUL]
                 weights[own] = self.averaged(cells.take(own, 0), gains[own]) * gains[own, None]
-            return weights
-        seated = self.newton.weights[:, self.newton._head :].T
-        wanted = np.arange(self._slots)[slots] if isinstance(slots, slice) else slots
-        weights = np.zeros((len(wanted), len(self._scores)))
-        weights[wanted < len(seated)] = seated[wanted[wanted < len(seated)]]
+        if self.steady() == NEWTON:
+            weights *= newton.loan.share * newton.loan._is_allowed
+            seated = newton.weights[:, newton._head :].T
+            wanted = np.arange(self._slots)[slots] if isinstance(slots, slice) else slots
+            weights[wanted < len(seated)] = seated[wanted[wanted < len(seated)]]
         return weights
 
     def regroup(self, outputs: Regrouping) -> None:
