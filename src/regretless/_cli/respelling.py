@@ -53,11 +53,13 @@ def _other_spellings(text: str) -> set[str]:
 
 def _are_learnt(model: Supervised, keys: Integers) -> np.ndarray:
     """A hashed value has no name, so go by whether any row has touched its slot."""
-    vocabulary, sums = model.encoder.vocabulary, model.stream.evidence.tail
+    vocabulary, stream = model.encoder.vocabulary, model.stream
     slots = vocabulary.find(keys)
     is_learnt = slots >= 0
     hashed = slots >= vocabulary.count
-    is_learnt[hashed] = sums[slots[hashed]].any(axis=1)
+    own = slots[hashed].astype(np.uint32)
+    traces = np.hstack([stream.evidence.tail[own], stream.learner.tail_weights(own)])
+    is_learnt[hashed] = traces.any(axis=1)
     return is_learnt
 
 

@@ -35,7 +35,7 @@ def merge_pools(into: Pool, shards: Sequence[Shard[Pool]]) -> None:
     average(into.judge, judges, "usual_lag", "lag_variance", "blocks", "newton_loss")
     into.judge.steady = judges[0].part.steady
     if into.judge.standings.any():
-        into.judge.choose(into.newton)
+        into.judge.choose(not into.newton.overflowed)
     average(into.trackers, inside(shards, "trackers"), "fields")
     bases = np.average([s.part.target.base for s in shards], weights=[s.rows for s in shards])
     into.trackers.fields[:, LEVEL] += bases - into.target.base

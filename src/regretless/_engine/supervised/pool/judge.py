@@ -4,7 +4,6 @@ import math
 
 from regretless._engine.supervised.pool.ladder import RUNGS
 from regretless._engine.supervised.pool.members import MEMBERS, MIXED, NEWTON
-from regretless._engine.supervised.pool.newton import Newton
 from regretless._ground.jit import rare
 from regretless._ground.struct import Floats, Struct, zeros
 from regretless.losses import Loss
@@ -49,7 +48,7 @@ class Judge(Struct):
 
     @rare
     def record(
-        self, scores: Floats, target: float, share: float, heft: float, newton: Newton
+        self, scores: Floats, target: float, share: float, heft: float, complete: bool
     ) -> bool:
         """Enter a row that stands for ``share`` rows. True if the steady model is stale."""
         block, standings = self.block, self.standings
@@ -63,17 +62,13 @@ class Judge(Struct):
             standings[m], block[m] = (0.0 if stale else _FADE * standings[m] + block[m]), 0.0
         self.block_rows = 0.0
         if not stale:
-            self.choose(newton)
+            self.choose(complete)
         return stale
 
-    def choose(self, newton: Newton) -> None:
+    def choose(self, complete: bool) -> None:
         standings, best = self.standings, self.best(self.standings, MIXED, MEMBERS)
         # Averages lean toward recent rows, which flatters them as far as errors run in streaks.
-        handicap = math.exp(-2 * max(self.usual_lag, 0.0))
-        if newton.overflowed:
-            handicap = handicap if newton.loan._is_allowed else 1.0
-        else:
-            handicap *= _HANDICAP
+        handicap = _HANDICAP * math.exp(-2 * max(self.usual_lag, 0.0)) if complete else 1.0
         self.best_rung = best - MIXED
         self.steady = best if standings[best] < handicap * standings[NEWTON] else NEWTON
 

@@ -187,7 +187,7 @@ class Pool(Learner):
         if len(batch.steps):
             self.swap_issued(batch, i)
         mixer.update(self._predictions, target, heft * self.caution())
-        if share > 0 and self.judge.record(scores, target, share, heft, newton):
+        if share > 0 and self.judge.record(scores, target, share, heft, not newton.overflowed):
             newton.restart()
             self.ladder.restart_averages()
         if len(batch.steps):
