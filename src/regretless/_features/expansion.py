@@ -42,7 +42,7 @@ def seconds(times: pl.Series) -> Floats:
 
 def is_prose(column: pl.Series) -> bool:
     """Whether values run to several words and seldom repeat."""
-    if column.dtype != pl.String:
+    if column.dtype != pl.String or not column.head(_SAMPLE_ROWS).str.contains(r"\s").any():
         return False
     sample = trimmed(column.head(_SAMPLE_ROWS)).drop_nulls()
     spaces = sample.str.count_matches(r"\s+").sum()

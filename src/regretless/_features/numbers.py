@@ -33,8 +33,7 @@ def refuse_cells(column: pl.Series, rows: pl.Series, complaint: str) -> None:
 
 def trimmed(column: pl.Series) -> pl.Series:
     """A text column without padding, and with null for every spelling of a gap."""
-    column = column.str.strip_chars(PADDING)
-    return column.set(column.is_in(GAP_SPELLINGS).fill_null(False), None)
+    return column.str.strip_chars(PADDING).replace(GAP_SPELLINGS, None)
 
 
 def to_numbers(column: pl.Series, plain: pl.Series | None = None) -> pl.Series:
