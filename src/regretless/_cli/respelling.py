@@ -6,11 +6,10 @@ import numpy as np
 import polars as pl
 
 from regretless._features.columns import Block
+from regretless._features.groups import UNSEEN, Groups
 from regretless._features.hashing import NO_KEY, keys_of
 from regretless._ground.struct import Integers
 from regretless._jobs.supervised.job import Supervised
-
-_SIEVE = 1 << 20
 
 
 class Respelling:
@@ -31,17 +30,14 @@ class Respelling:
             np.concatenate(keys), return_index=True, return_counts=True
         )
         kept = (counts == 1) & (distinct != NO_KEY) & ~_are_learnt(model, distinct)
-        self._others = distinct[kept]
+        self._others = Groups(distinct[kept])
         self._meant = model.encoder.vocabulary.keys[np.array(slots, int)[firsts[kept]]]
-        self._may_be_other = np.zeros(_SIEVE, bool)
-        self._may_be_other[_sieved(self._others)] = True
 
     def apply(self, block: Block) -> None:
-        for keys in block.keys if len(self._others) else ():
-            rows = np.flatnonzero(self._may_be_other.take(_sieved(keys)))
-            places = np.searchsorted(self._others, keys[rows]) % len(self._others)
-            found = self._others[places] == keys[rows]
-            keys[rows[found]] = self._meant[places[found]]
+        for keys in block.keys if len(self._meant) else ():
+            places = self._others.find(keys)
+            rows = np.flatnonzero(places != UNSEEN)
+            keys[rows] = self._meant[places[rows]]
 
 
 def _other_spellings(text: str) -> set[str]:
@@ -61,7 +57,3 @@ def _are_learnt(model: Supervised, keys: Integers) -> np.ndarray:
     traces = np.hstack([stream.evidence.tail[own], stream.learner.tail_weights(own)])
     is_learnt[hashed] = traces.any(axis=1)
     return is_learnt
-
-
-def _sieved(keys: Integers) -> Integers:
-    return (keys >> 1) & (_SIEVE - 1)

@@ -30,11 +30,8 @@ class Quadratic(Struct):
     _other: Floats
 
     def __init__(self, dim: int) -> None:
-        self.matrix, self._factor, self._free = (
-            np.zeros((dim, dim)),
-            Factoriser(dim),
-            np.arange(dim),
-        )
+        self.matrix, self._factor = np.zeros((dim, dim)), Factoriser(dim)
+        self._free = np.arange(dim)
         self._slope, self._signs, self._move, self._other = np.zeros((4, dim))
 
     @rare

@@ -81,7 +81,7 @@ class Pool(Learner):
         return NEWTON if self._l1 > 0 and not self.newton.overflowed else self.judge.choice()
 
     def score(self, batch: Batch, i: int, upcoming: int) -> None:
-        loss, newton, target, rows = self._loss, self.newton, self.target, batch.rows
+        loss, newton, rows = self._loss, self.newton, batch.rows
         self.scaler.read(rows.dense, i)
         self.ladder.read_tail(rows, i, upcoming)
         newton.read_dense(self.scaler)
@@ -92,12 +92,15 @@ class Pool(Learner):
             self.score_all(batch, i)
             return
         for k in range(loss.outputs(self._scores)):
-            newton.loan._offers[k] = 0.0
-            score = target.plausible(target.base + newton.gram.dot(newton.weights, k))
+            score = self.newton_score(k)
             self._scores[k, NEWTON] = batch.scores[k, i] = batch.steady_scores[k, i] = score
         loss.respond(self._scores, NEWTON, self._predictions)
         for k in range(loss.outputs(self._scores)):
             batch.predictions[k, i] = self._predictions[k, NEWTON]
+
+    def newton_score(self, k: int) -> float:
+        own = self.newton.score(k, self.ladder, self.judge.rung(), self.target.unit)
+        return self.target.plausible(self.target.base + own)
 
     def may_rest(self, batch: Batch) -> bool:
         """Late labels and further passes need every member's scores."""
@@ -105,14 +108,14 @@ class Pool(Learner):
         return is_plain and not self.newton.overflowed and self.steady() == NEWTON
 
     def score_all(self, batch: Batch, i: int) -> None:
-        loss, ladder, newton, target = self._loss, self.ladder, self.newton, self.target
-        members, steady, rung = self._scores, self.steady(), self.judge.rung()
+        loss, ladder, target = self._loss, self.ladder, self.target
+        members, steady = self._scores, self.steady()
         ladder.read_dense(self.scaler)
         for k in range(loss.outputs(members)):
             rungs, averages = ladder.score(k)
             lanes.store(members, (k, 0), target.from_ladder(lanes.like(rungs, members)))
             lanes.store(members, (k, MIXED), target.from_ladder(lanes.like(averages, members)))
-            own = target.plausible(target.base + newton.score(k, ladder, rung, target.unit))
+            own = self.newton_score(k)
             score = batch.steady_scores[k, i] = own if steady == NEWTON else members[k, steady]
             tracked = target.all_plausible(
                 target.base + self.trackers.scores(k, score - target.base)
